@@ -19,7 +19,6 @@ HADOOP_TUNING = {
     "mapreduce.local.map.tasks.maximum": CORES,
     "mapreduce.local.reduce.tasks.maximum": CORES,
     "mapreduce.job.reduces": CORES,
-    "mapreduce.task.io.sort.mb": 400,
     "mapreduce.input.fileinputformat.split.minsize": 128 << 20,
     "mapreduce.client.completion.pollinterval": 50,
     "mapreduce.client.progressmonitor.pollinterval": 50,
@@ -34,17 +33,17 @@ def howdah(name: str, job: Path, source: Path, *options: str) -> Contender:
     return Contender(name, lambda output: [program, "run", job, source, output, *options])
 
 
-def hadoop(bench: Bench, workload: str, source: Path) -> Contender:
+def hadoop(bench: Bench, workload: str, source: Path, name: str = "Hadoop", sort_mb: int = 400) -> Contender:
     """Tuned Java Hadoop: local mode on every core. It is never cut off, since the goals need its time."""
     classpath = os.pathsep.join(map(str, [java_classes(bench, PEERS / "HadoopJobs.java"), *hadoop_jars()]))
     # Every running map task holds a sort buffer.
     java = ["java", f"-Xmx{max(4, CORES)}g", "-XX:+UseParallelGC", "-cp", classpath, "HadoopJobs"]
 
     def command(output: Path) -> Command:
-        settings = {**HADOOP_TUNING, "hadoop.tmp.dir": output.parent / "hadoop"}
+        settings = {**HADOOP_TUNING, "mapreduce.task.io.sort.mb": sort_mb, "hadoop.tmp.dir": output.parent / "hadoop"}
         return [*java, *(f"-D{key}={value}" for key, value in settings.items()), workload, source, output]
 
-    return Contender("Hadoop", command, peer=True)
+    return Contender(name, command, peer=True)
 
 
 def pyspark(workload: str, source: Path) -> Contender:

@@ -3,7 +3,8 @@
 Howdah runs the plain generator jobs of examples/, as they are and with one reducer. Where examples/batch/ has a
 vectorised job, that runs too, beside an in-memory Polars query, which is a limit and not a peer. Hadoop runs in local
 mode on every core, without its optional native libraries. Dask and mrjob cannot do the sort, whose order is checked
-over all parts. A ratio is the other's time over Howdah's.
+over all parts. A ratio is the other's time over Howdah's. The large sort buffer of the tuned Hadoop only costs it
+time on 1 KB, so that job also runs with Hadoop's default buffer.
 
 Hadoop runs first. Any other peer is cut off at 1.2 times the best peer's time so far, since it cannot be the fastest,
 and sits out the later rounds. If it never finished, it is shown as "> N s".
@@ -23,6 +24,7 @@ WORKLOADS = ("wordcount", "maxtemp", "sort", "index", "sessions", "join", SMALL)
 # In running order. Dask is often the fastest peer, so an early turn shortens the others'.
 CONTENDERS = {
     "hadoop": "Hadoop",
+    "default-buffer": "Hadoop, default buffer",
     "howdah": "Howdah",
     "one-reducer": "Howdah, one reducer",
     "dask": "Dask",
@@ -31,7 +33,7 @@ CONTENDERS = {
     "vectorised": "Howdah vectorised",
     "polars": "Polars",
 }
-PEERS = ("Hadoop", "PySpark", "Dask", "mrjob")
+PEERS = ("Hadoop", "Hadoop, default buffer", "PySpark", "Dask", "mrjob")
 TO_HADOOP, TO_FASTEST = "Howdah to Hadoop", "Howdah to fastest peer"
 RATIOS = {
     TO_HADOOP: ("Howdah", ("Hadoop",)),
@@ -86,6 +88,8 @@ def field(bench: Bench, workload: str, args: Namespace) -> list[Contender]:
     if job != "sort":
         able["dask"] = lambda: contenders.dask(job, source)
         able["mrjob"] = lambda: contenders.mrjob(job, source)
+    if workload == SMALL:
+        able["default-buffer"] = lambda: contenders.hadoop(bench, job, source, CONTENDERS["default-buffer"], 100)
     if batch.exists():
         able["vectorised"] = lambda: contenders.howdah(CONTENDERS["vectorised"], batch, source)
         able["polars"] = lambda: contenders.polars(job, source)
@@ -112,6 +116,6 @@ def conclude(report: Report, results: Mapping[str, Mapping[str, float]]) -> None
         lowest, name = min((ratio, name) for name, ratio in columns[TO_FASTEST].items())
         report.goal("at least 2x the fastest peer on every workload", f"{lowest:.2f}x at worst ({name})", lowest >= 2)
     if mean := means.get(TO_HADOOP):
-        report.goal("a geometric mean of at least 3x Hadoop", f"{mean:.2f}x", mean >= 3)
+        report.goal("a geometric mean of at least 3x tuned Hadoop", f"{mean:.2f}x", mean >= 3)
     if small := results.get(SMALL, {}).get(TO_HADOOP):
-        report.goal("a 1 KB word count at least 7x Hadoop", f"{small:.2f}x", small >= 7)
+        report.goal("a 1 KB word count at least 7x tuned Hadoop", f"{small:.2f}x", small >= 7)
