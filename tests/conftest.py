@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+pytest_plugins = ["hadoop_cluster"]
+
 
 def pytest_addoption(parser):
     parser.addoption("--matrix", action="store_true", help="also run the full matrix of slow tests")
