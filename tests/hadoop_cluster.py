@@ -8,7 +8,7 @@ import subprocess
 import sys
 import uuid
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
@@ -42,7 +42,7 @@ class Hadoop:
 
     def compile(self, source: str) -> Path:
         """Compile one public class against Hadoop's jars, once, and return the folder of class files."""
-        classes = self.scratch / uuid.uuid5(uuid.NAMESPACE_OID, source).hex
+        classes = self.scratch / uuid.uuid5(uuid.NAMESPACE_OID, f"{self.java_home} {self.home} {source}").hex
         name = _class_name(source)
         if not (classes / f"{name}.class").exists():
             javac = self.java_home / "bin/javac"
@@ -131,7 +131,7 @@ def _cluster(found: Mapping[str, str], hadoop: Hadoop) -> Cluster:
         resourcemanager_url=found["RESOURCEMANAGER_URL"],
         nodemanager_url=found["NODEMANAGER_URL"],
         historyserver_url=found["HISTORYSERVER_URL"],
-        hadoop=replace(hadoop, home=Path(found["HADOOP_HOME"]), env=as_alice),
+        hadoop=Hadoop(Path(found["HADOOP_HOME"]), Path(found["CLUSTER_JAVA_HOME"]), hadoop.scratch, as_alice),
     )
 
 

@@ -1,5 +1,6 @@
 """Give HDFS the folders that an administrator would."""
 
+from .common import ClusterError
 from .daemons import call
 from .state import SUPERUSER, Cluster
 
@@ -22,4 +23,7 @@ def create_folders(cluster: Cluster) -> None:
         group = "supergroup" if owner == SUPERUSER else owner
         # The mode is set apart because the history server has already made some of these.
         for operation in ("MKDIRS", f"SETPERMISSION&permission={mode}", f"SETOWNER&owner={owner}&group={group}"):
-            call(f"{cluster.url('namenode')}/webhdfs/v1{path}?user.name={SUPERUSER}&op={operation}", "PUT")
+            try:
+                call(f"{cluster.url('namenode')}/webhdfs/v1{path}?user.name={SUPERUSER}&op={operation}", "PUT")
+            except OSError as error:
+                raise ClusterError(f"Cannot set up {path} in HDFS: {error}. See {cluster.log_dir}.") from error

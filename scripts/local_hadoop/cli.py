@@ -56,6 +56,7 @@ def _describe(cluster: Cluster) -> None:
             "NODEMANAGER_URL": cluster.url("nodemanager"),
             "HISTORYSERVER_URL": cluster.url("historyserver"),
             "CLUSTER_VERSION": cluster.settings.version,
+            "CLUSTER_JAVA_HOME": cluster.java_home,
         }
     )
     note(

@@ -104,6 +104,7 @@ def _environment(cluster: Cluster, name: str) -> dict[str, str]:
     """Nothing is inherited, so the caller's Python packages and credentials cannot reach a task."""
     # The user is a property, not a variable, because Hadoop 2 hands a NodeManager's variables to its containers.
     options = f"-Xms64m -Xmx768m -XX:+UseSerialGC -XX:-UsePerfData -DHADOOP_USER_NAME={SUPERUSER}"
+    options += f" -Djava.io.tmpdir={cluster.data_dir / 'tmp'}"  # A killed JVM leaves its temporary files.
     return {
         "PATH": f"{cluster.python_dir / 'bin'}{os.pathsep}/usr/bin{os.pathsep}/bin",
         "LANG": "C.UTF-8",

@@ -16,6 +16,8 @@ from .common import TEMPLATES, ClusterError, cache_dir, locked, note
 DEFAULT_VERSION = "3.4.2"
 LAUNCHERS = ("hadoop", "hdfs", "mapred", "yarn")
 COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
+# The last two come with Hadoop 2: a second logger binding, and a second ASM, which breaks WebHDFS.
+LEFT_OUT = ("hadoop-minicluster-", "slf4j-log4j12-", "asm-5.")
 FOLDERS = {
     "hadoop-streaming-": "tools/lib",
     "hadoop-common-": "common",
@@ -64,7 +66,7 @@ def _place_jars(jars: list[Path], share: Path) -> None:
             # Maven has the NameNode's and DataNode's web pages only in this jar, and neither starts without them.
             with zipfile.ZipFile(jar) as archive:
                 archive.extractall(share / "hdfs", [name for name in archive.namelist() if name.startswith("webapps/")])
-        elif not jar.name.endswith("-tests.jar") and not jar.name.startswith(("hadoop-minicluster-", "slf4j-log4j12-")):
+        elif not jar.name.endswith("-tests.jar") and not jar.name.startswith(LEFT_OUT):
             folder = next((path for prefix, path in FOLDERS.items() if jar.name.startswith(prefix)), "common/lib")
             jar.rename(share / folder / jar.name)
 

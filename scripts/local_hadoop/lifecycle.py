@@ -25,6 +25,7 @@ def start(state_dir: Path, settings: Settings) -> Cluster:
             if settings not in (cluster.settings, Settings()):
                 raise ClusterError(f"The cluster in {state_dir} runs with {cluster.settings}. Stop it first.")
             daemons.wait_until_ready(cluster)
+            create_folders(cluster)  # The start that launched it may have been killed before this step.
             return cluster
         if cluster:
             _kill(cluster)
@@ -90,6 +91,7 @@ def _create(state_dir: Path, settings: Settings) -> Cluster:
     for folder in (cluster.conf_dir, cluster.data_dir, cluster.log_dir, cluster.python_dir):
         shutil.rmtree(folder, ignore_errors=True)
     cluster.log_dir.mkdir()
+    (cluster.data_dir / "tmp").mkdir(parents=True)
     write_conf(cluster)
     # An empty environment has no Howdah, even where the base interpreter does.
     venv.create(cluster.python_dir, symlinks=True)
