@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import daemons, processes
 from .accounts import create_folders
-from .common import ClusterError, locked, note
+from .common import ClusterError, cache_dir, locked, note
 from .conf import choose_ports, write_conf
 from .install import install
 from .java import find_java
@@ -22,19 +22,21 @@ def start(state_dir: Path, settings: Settings) -> Cluster:
     with locked(state_dir / LOCK_FILE):
         cluster = load(state_dir)
         if cluster and not daemons.dead_daemons(cluster):
-            if settings not in (cluster.settings, Settings()):
+            if settings != cluster.settings:
                 raise ClusterError(f"The cluster in {state_dir} runs with {cluster.settings}. Stop it first.")
             daemons.wait_until_ready(cluster)
             create_folders(cluster)  # The start that launched it may have been killed before this step.
             return cluster
         if cluster:
             _kill(cluster)
-        cluster = _create(state_dir, settings)
-        try:
-            _boot(cluster)
-        except BaseException:
-            _kill(cluster)
-            raise
+        # A chosen port looks free until its daemon is up, so clusters start one at a time.
+        with locked(cache_dir() / "ports.lock"):
+            cluster = _create(state_dir, settings)
+            try:
+                _boot(cluster)
+            except BaseException:
+                _kill(cluster)
+                raise
         return cluster
 
 
