@@ -1,3 +1,43 @@
-"""Howdah."""
+"""MapReduce for Python: debug a job with breakpoints, run it fast on one machine, submit it to Hadoop."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from howdah.driver import Result as Result
+    from howdah.errors import HowdahError as HowdahError
+    from howdah.errors import UsageError as UsageError
+    from howdah.formats import InputFormat as InputFormat
+    from howdah.formats import OutputFormat as OutputFormat
+    from howdah.job import Chain as Chain
+    from howdah.job import Input as Input
+    from howdah.job import Job as Job
+    from howdah.job import Option as Option
+    from howdah.job import chain as chain
+    from howdah.plan import JobFailed as JobFailed
+
+# Imported at first use, so that `howdah --help` and a worker load only what they need.
+_HOMES = {
+    "driver": ["Result"],
+    "errors": ["HowdahError", "UsageError"],
+    "formats": ["InputFormat", "OutputFormat"],
+    "job": ["Chain", "Input", "Job", "Option", "chain"],
+    "plan": ["JobFailed"],
+}
+__all__ = [name for names in _HOMES.values() for name in names]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(importlib.import_module(f"howdah.{home}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'howdah' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Jobs that `howdah run` knows by name."""

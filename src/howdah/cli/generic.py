@@ -1,0 +1,56 @@
+"""Hadoop's generic options, for every command where they mean something."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from howdah.conf import keys
+from howdah.errors import UsageError
+from howdah.job.launch import Launch
+
+
+def conf_options() -> list[click.Parameter]:
+    return [
+        click.Option(["-D", "definitions"], multiple=True, metavar="KEY=VALUE", help="Set a configuration key."),
+        click.Option(["-conf", "conf_files"], multiple=True, metavar="FILE", help="Read a Hadoop XML file."),
+        click.Option(["-fs", "fs"], metavar="URI", help="The filesystem of paths that have no scheme."),
+        click.Option(["-jt", "jt"], metavar="local|HOST:PORT", help="Run here, or on this ResourceManager."),
+    ]
+
+
+def file_options() -> list[click.Parameter]:
+    return [
+        click.Option(["-files", "--files", "files"], multiple=True, metavar="PATH,...", help="Side files."),
+        click.Option(["-archives", "archives"], multiple=True, metavar="PATH,...", help="Side files to unpack."),
+    ]
+
+
+def launch_from(parameters: dict[str, Any]) -> Launch:
+    """Takes the generic options out of a command's parameters."""
+    conf: dict[str, object] = {}
+    for definition in parameters.pop("definitions"):
+        key, equals, value = definition.partition("=")
+        if not equals or not key.strip():
+            raise UsageError(f"-D {definition} sets nothing. Write -D key=value, with no space around the = sign.")
+        conf[keys.current_name(key)] = value
+    if fs := parameters.pop("fs"):
+        conf.setdefault(keys.DEFAULT_FS, fs)
+    if tracker := parameters.pop("jt"):
+        conf[keys.JOB_TRACKER] = tracker
+        if tracker != "local":
+            conf.setdefault(keys.RESOURCE_MANAGER, tracker)
+    return Launch(
+        conf=conf,
+        conf_files=parameters.pop("conf_files"),
+        files=_listed(parameters.pop("files", ())),
+        archives=_listed(parameters.pop("archives", ())),
+        is_command_line=True,
+    )
+
+
+def _listed(lists: Sequence[str]) -> list[str]:
+    return [path for text in lists for path in ([text] if os.path.exists(text) else text.split(",")) if path]

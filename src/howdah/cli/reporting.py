@@ -1,0 +1,37 @@
+"""How every command ends: a message and an exit status, not a stack trace."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from howdah.errors import HowdahError, printable
+
+_INTERRUPTED = 130
+
+
+def run_command(command: click.Command, arguments: Sequence[str] | None, name: str) -> NoReturn:
+    if threading.current_thread() is threading.main_thread():
+        for number in ("SIGTERM", "SIGHUP"):  # These should clean up as Ctrl-C does, unless nohup has turned one off.
+            if hasattr(signal, number) and signal.getsignal(getattr(signal, number)) == signal.SIG_DFL:
+                signal.signal(getattr(signal, number), signal.default_int_handler)
+    try:
+        status = command.main(arguments, name, standalone_mode=False, windows_expand_args=False)
+    except click.ClickException as error:
+        error.show()
+        status = error.exit_code
+    except (KeyboardInterrupt, click.Abort):
+        click.echo("Interrupted.", err=True)
+        status = _INTERRUPTED
+    except (HowdahError, OSError) as error:
+        if os.environ.get("HOWDAH_TRACEBACK"):
+            raise
+        click.echo(printable("\n".join([f"Error: {error}", *getattr(error, "__notes__", ())])), err=True)
+        status = getattr(error, "exit_status", 1)
+    sys.exit(status or 0)

@@ -1,0 +1,84 @@
+"""Dividing a step's input between map tasks, and its keys between reducers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from howdah.conf import Configuration, keys
+from howdah.errors import UsageError
+from howdah.formats import InputFile, ReadContext, Split
+from howdah.plan import JobSpec, MapTask
+from howdah.runners import Capacity
+from howdah.units import GIB, MIB
+
+MAX_TASKS = 100_000
+"""Part files have five digits, and must sort by name."""
+
+_SMALLEST_SPLIT = MIB
+_LARGEST_SPLIT = 128 * MIB
+# As in Hadoop, a task may run a tenth over its size rather than leave a sliver.
+_SLOP = 1.1
+_LEAST_INPUT_PER_REDUCER = 8 * MIB
+_MOST_INPUT_PER_REDUCER = 2 * GIB
+_SAMPLE_RECORDS = 16
+
+
+def map_tasks(spec: JobSpec, files: Sequence[InputFile], capacity: Capacity, context: ReadContext) -> list[MapTask]:
+    """Tasks of about equal size that cover the files in order. Small files share a task. There is always one."""
+    total = sum(file.size for file in files)
+    size = _split_bytes(total, capacity, context.conf)
+    _check_task_count(total // size, "map", f"Raise {keys.SPLIT_MAX}.")
+    tasks: list[list[Split]] = []
+    room = 0
+    for file in files:
+        format = spec.sources[file.input_name].format
+        if (fixed := format.splits(file, context)) is not None:
+            tasks += [[split] for split in fixed]
+            room = 0
+            continue
+        start, can_cut = 0, format.splittable(file, context.conf)
+        while True:
+            left = file.size - start
+            fits = left <= room + size * (_SLOP - 1)
+            if not tasks or not (fits or (can_cut and room > size * (_SLOP - 1))):
+                tasks.append([])
+                room, fits = size, left <= size * _SLOP
+            length = left if fits or not can_cut else room
+            tasks[-1].append(Split(file, start, length))
+            start, room = start + length, room - length
+            if start == file.size:
+                break
+    _check_task_count(len(tasks), "map", "Give each task more of the input.")
+    return [MapTask(number, tuple(splits)) for number, splits in enumerate(tasks or [[]])]
+
+
+def sample_task(spec: JobSpec, files: Sequence[InputFile], reducers: int, context: ReadContext) -> MapTask:
+    windows, total = min(max(128, 16 * reducers), 8192), max(1, sum(file.size for file in files))
+    splits: list[Split] = []
+    for name, source in spec.sources.items():
+        own = [file for file in files if file.input_name == name]
+        share = math.ceil(windows * sum(file.size for file in own) / total)
+        splits += source.format.sample(own, share, _SAMPLE_RECORDS, context)
+    return MapTask(0, tuple(splits), is_sample=True)
+
+
+def reducer_count(spec: JobSpec, files: Sequence[InputFile], capacity: Capacity) -> int:
+    if spec.reducers != "auto":
+        _check_task_count(spec.reducers, "reduce", "Ask for fewer.")
+        return spec.reducers
+    total = sum(file.size for file in files)
+    waves = math.ceil(total / (capacity.slots * _MOST_INPUT_PER_REDUCER))
+    return max(1, min(total // _LEAST_INPUT_PER_REDUCER, capacity.slots * waves, MAX_TASKS))
+
+
+def _split_bytes(total: int, capacity: Capacity, conf: Configuration) -> int:
+    """Whole waves of equal tasks, so that no core waits for another at the end."""
+    waves = max(1, math.ceil(total / (capacity.slots * _LARGEST_SPLIT)))
+    size = max(_SMALLEST_SPLIT, math.ceil(total / min(capacity.slots * waves, MAX_TASKS // 2)))
+    return max(1, conf.size(keys.SPLIT_MIN), min(size, conf.size(keys.SPLIT_MAX) or size))
+
+
+def _check_task_count(count: int, phase: str, advice: str) -> None:
+    if count > MAX_TASKS:
+        raise UsageError(f"The job would have {count:,} {phase} tasks, and the limit is {MAX_TASKS:,}. {advice}")

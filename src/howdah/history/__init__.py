@@ -1,0 +1,5 @@
+"""The record of every run."""
+
+from howdah.history.store import History, RunRecord
+
+__all__ = ["History", "RunRecord"]

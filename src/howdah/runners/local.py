@@ -1,0 +1,123 @@
+"""The local runner: tasks in worker processes, one for each core."""
+
+from __future__ import annotations
+
+import queue
+import signal
+import sys
+import time
+from collections import deque
+from collections.abc import Sequence
+
+from howdah.conf import keys
+from howdah.plan import Failure, JobFailed, MapTask, Step, Task, TaskResult, shipping
+from howdah.runners.memory import local_capacity
+from howdah.runners.phases import Phase, must_succeed, run_phases
+from howdah.runners.runner import RunSetup
+from howdah.runners.worker_process import Event, WorkerProcess
+from howdah.units import MIB
+
+# Below this, starting a worker takes longer than the job.
+_SMALL_STEP_BYTES = 2 * MIB
+
+
+class LocalRunner:
+    def __init__(self, setup: RunSetup) -> None:
+        self.capacity = local_capacity(setup.storage.conf, in_process=False)
+        self._setup = setup
+        self._events: queue.SimpleQueue[tuple[WorkerProcess, Event]] = queue.SimpleQueue()
+        self._idle: list[WorkerProcess] = []
+        self._busy: dict[WorkerProcess, tuple[Task, int, float]] = {}
+        if not setup.may_share_process:
+            self._start_workers(1)
+
+    def sample(self, step: Step, task: MapTask) -> TaskResult:
+        return self.run_step(step, [task])[0]
+
+    def run_step(self, step: Step, maps: Sequence[MapTask]) -> list[TaskResult]:
+        is_small = len(maps) == 1 and _file_bytes(maps[0]) <= _SMALL_STEP_BYTES
+        if is_small and self._setup.may_share_process and keys.WORKERS not in step.conf:
+            from howdah.runners.inline import InlineRunner
+
+            return InlineRunner(self._setup).run_step(step, maps)
+        self._start_workers(1 if is_small else self.capacity.slots if maps[0].is_sample else len(maps))
+        packed = shipping.pack(step)
+        return run_phases(self._setup, step, maps, lambda phase, tasks: self._run_tasks(packed, phase, tasks))
+
+    def close(self) -> None:
+        workers = [*self._idle, *self._busy]
+        for worker in workers:
+            worker.stop(kill=worker in self._busy)
+        for worker in workers:
+            worker.wait()
+        while not self._events.empty():  # What the job printed just before the end.
+            _, (kind, *details) = self._events.get()
+            if kind == "log":
+                self._setup.observer.logged(*details)
+
+    def _start_workers(self, count: int) -> None:
+        while len(self._idle) + len(self._busy) < min(count, self.capacity.slots):
+            self._idle.append(WorkerProcess(self._events))
+
+    def _run_tasks(self, packed: shipping.PackedStep, phase: Phase, tasks: Sequence[Task]) -> list[TaskResult]:
+        observer, step = self._setup.observer, phase.step
+        briefing = sys.path, packed, phase[1:]
+        waiting = deque((task, 0) for task in tasks)
+        results: dict[int, TaskResult] = {}
+        while waiting or self._busy:
+            self._start_workers(len(waiting) + len(self._busy))
+            while waiting and self._idle:
+                worker, (task, attempt) = self._idle.pop(0), waiting.popleft()
+                self._busy[worker] = task, attempt, time.time()
+                observer.attempt_started(task, step.attempt_id(task, attempt))
+                worker.assign(briefing, task, attempt, step.attempt_id(task, attempt))
+            worker, (kind, *details) = self._next_event()
+            if kind == "log":
+                observer.logged(*details)
+            elif kind == "progress":
+                observer.progressed(self._busy[worker][0], *details)
+            elif kind == "result":
+                task, result = self._busy.pop(worker)[0], details[0]
+                self._idle.append(worker)
+                observer.attempt_finished(task, result)
+                if result.failure and must_succeed(task):
+                    result.failure.job = step.spec.name
+                    raise JobFailed(result.failure)
+                results[task.number] = result
+            elif worker in self._busy:
+                waiting.appendleft(self._retry(worker, step))
+            else:
+                self._idle.remove(worker)
+                worker.wait()
+        return [results[task.number] for task in tasks]
+
+    def _next_event(self) -> tuple[WorkerProcess, Event]:
+        while True:
+            try:
+                return self._events.get(timeout=0.25)  # On Windows, a wait without a limit ignores Ctrl-C.
+            except queue.Empty:
+                continue
+
+    def _retry(self, worker: WorkerProcess, step: Step) -> tuple[Task, int]:
+        """A job's own exception would only happen again, but a worker may have been killed from outside."""
+        task, attempt, started = self._busy.pop(worker)
+        attempt_id, how = step.attempt_id(task, attempt), _how_it_ended(worker.wait())
+        failure = Failure(step.spec.name, attempt_id, task.phase, f"The worker process {how}.")
+        result = TaskResult(attempt_id, task.phase, task.number, started, time.time(), failure=failure)
+        self._setup.observer.attempt_finished(task, result)
+        if attempt + 1 >= step.conf.integer(keys.max_attempts(task.phase), minimum=1):
+            failure.error += (
+                f" That was attempt {attempt + 1}, the last. If the machine ran out of memory, lower --workers or hold "
+                "less in the job. If a library crashed, --runner inline shows where."
+            )
+            raise JobFailed(failure)
+        self._setup.observer.notice(f"The worker for {task.phase} task {task.number} {how}. Trying the task again.")
+        return task, attempt + 1
+
+
+def _file_bytes(task: MapTask) -> int:
+    return sum(file.size for file in {split.file for split in task.splits})
+
+
+def _how_it_ended(status: int) -> str:
+    return f"was ended by a signal ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"

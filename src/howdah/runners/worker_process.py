@@ -1,0 +1,100 @@
+"""The driver's end of a worker. Messages are pickles, on the worker's standard input and output."""
+
+from __future__ import annotations
+
+import codecs
+import contextlib
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+import time
+from typing import Any, TypeAlias
+
+from howdah.plan import Task
+from howdah.units import KIB
+
+Event: TypeAlias = tuple[Any, ...]
+"""("progress", fraction), ("result", result), ("log", attempt id, text) or ("exited",)."""
+
+TASK_ENVIRONMENT = {
+    "PYTHONHASHSEED": "0",  # So that sets, and a job's own use of hash(), agree between tasks.
+    "POLARS_MAX_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "PYTHONIOENCODING": "utf-8:backslashreplace",
+    "PYTHONUNBUFFERED": "1",
+}
+LOG_MARK = "\0attempt "
+"""Starts the line by which a worker says whose printing follows."""
+
+_START = (
+    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[1:]; del sys.argv[1:]; "
+    "from howdah.runners.worker import serve; serve()"
+)
+
+
+class WorkerProcess:
+    def __init__(self, events: queue.SimpleQueue[tuple[WorkerProcess, Event]]) -> None:
+        self._events = events
+        self._briefing: object = None
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _START, *map(os.path.abspath, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={**os.environ, **TASK_ENVIRONMENT},
+        )
+        self._threads = [threading.Thread(target=read, daemon=True) for read in (self._read_events, self._read_log)]
+        for thread in self._threads:
+            thread.start()
+
+    def assign(self, briefing: object, task: Task, attempt: int, attempt_id: str) -> None:
+        """The briefing, which the tasks of a phase share, is sent only once."""
+        assert self._process.stdin is not None
+        is_new, self._briefing = briefing is not self._briefing, briefing
+        with contextlib.suppress(OSError):  # It has died, and an event will say so.
+            pickle.dump((briefing if is_new else None, task, attempt, attempt_id), self._process.stdin)
+            self._process.stdin.flush()
+
+    def stop(self, *, kill: bool) -> None:
+        """An idle worker exits when its input closes. A busy one is killed, with whatever its job started."""
+        if (kill or self._briefing is None) and self._process.poll() is None:
+            import psutil
+
+            with contextlib.suppress(psutil.Error):
+                worker = psutil.Process(self._process.pid)
+                for process in [worker, *worker.children(recursive=True)]:
+                    with contextlib.suppress(psutil.Error):
+                        process.kill()
+        assert self._process.stdin is not None
+        with contextlib.suppress(OSError):
+            self._process.stdin.close()
+
+    def wait(self) -> int:
+        self.stop(kill=False)
+        status = self._process.wait()
+        for thread in self._threads:
+            thread.join(0.2)  # A process that the job left behind may still hold the pipes.
+        return status
+
+    def _read_events(self) -> None:
+        assert self._process.stdout is not None
+        with self._process.stdout as stream, contextlib.suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                self._events.put((self, pickle.load(stream)))
+        self._events.put((self, ("exited",)))
+
+    def _read_log(self) -> None:
+        assert self._process.stderr is not None
+        decoder, attempt_id = codecs.getincrementaldecoder("utf-8")("replace"), ""
+        with self._process.stderr as stream:
+            while data := stream.readline(64 * KIB):
+                text, marked, following = decoder.decode(data).partition(LOG_MARK)
+                if text:
+                    self._events.put((self, ("log", attempt_id, text)))
+                if marked:
+                    attempt_id = following.strip()
+                while self._events.qsize() > 10_000:  # A job may print faster than the terminal can show it.
+                    time.sleep(0.01)

@@ -1,0 +1,87 @@
+"""Keys with their values, in columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise, repeat
+from operator import getitem
+from typing import Any
+
+from howdah.columns import Items, Pairs
+from howdah.columns.items import Numbers
+from howdah.lazy import np
+from howdah.shuffle.sorting import spans
+
+
+class Block:
+    """The first `counts[0]` values belong to the first key, and so on. No count is zero."""
+
+    def __init__(self, keys: Items, counts: Numbers, values: Items) -> None:
+        self.keys = keys
+        self.counts = counts
+        self.values = values
+
+    @classmethod
+    def concat(cls, blocks: Sequence[Block]) -> Block:
+        return cls(
+            Items.concat([block.keys for block in blocks]),
+            np.concatenate([block.counts for block in blocks]),
+            Items.concat([block.values for block in blocks]),
+        )
+
+    @cached_property
+    def bounds(self) -> Numbers:
+        """Where each key's values start, and then where the last one's end."""
+        bounds = np.zeros(len(self) + 1, np.int64)
+        np.cumsum(self.counts, out=bounds[1:])
+        return bounds
+
+    @property
+    def is_one_each(self) -> bool:
+        return len(self.keys) == len(self.values)
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def total_bytes(self) -> int:
+        return self.keys.total_bytes() + self.counts.nbytes + self.values.total_bytes()
+
+    def value_rows(self, groups: Numbers) -> Numbers:
+        return groups if self.is_one_each else spans(self.bounds[groups], self.counts[groups])
+
+    def take(self, groups: Numbers) -> Block:
+        return Block(self.keys.take(groups), self.counts[groups], self.values.take(self.value_rows(groups)))
+
+    def slice(self, start: int, stop: int) -> Block:
+        values = self.values.slice(int(self.bounds[start]), int(self.bounds[stop]))
+        return Block(self.keys.slice(start, stop), self.counts[start:stop], values)
+
+    def pieces(self, piece_bytes: int) -> Iterator[Block]:
+        """Consecutive blocks of about a size. A key whose values span several is repeated in each."""
+        if self.total_bytes() <= piece_bytes:
+            yield self
+            return
+        sizes = self.values.row_bytes()
+        sizes[slice(None) if self.is_one_each else self.bounds[:-1]] += self.keys.row_bytes()
+        np.cumsum(sizes, out=sizes)
+        cuts = np.searchsorted(sizes, np.arange(piece_bytes, sizes[-1], piece_bytes), side="right").tolist()
+        del sizes
+        for start, stop in pairwise(dict.fromkeys([0, *cuts, len(self.values)])):
+            first, last = np.searchsorted(self.bounds, [start, stop - 1], side="right").tolist()
+            counts = np.diff(self.bounds[first - 1 : last + 1].clip(start, stop))
+            yield Block(self.keys.slice(first - 1, last), counts, self.values.slice(start, stop))
+
+    def to_pairs(self) -> Pairs:
+        keys = self.keys if self.is_one_each else self.keys.take(np.repeat(np.arange(len(self)), self.counts))
+        return Pairs(keys, self.values)
+
+    def values_of(self, group: int) -> tuple[Any, ...]:
+        return tuple(self.slice(group, group + 1).values.to_list())
+
+    def value_tuples(self) -> Iterator[tuple[Any, ...]]:
+        values = self.values.to_list()
+        if self.is_one_each:
+            return zip(values)
+        bounds = self.bounds.tolist()
+        return map(getitem, repeat(tuple(values)), map(slice, bounds, bounds[1:]))  # type: ignore[arg-type]

@@ -1,0 +1,48 @@
+"""Running a job's `combine` on a block."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from howdah.errors import JobError, brief
+from howdah.lazy import np
+from howdah.shuffle import keys
+from howdah.shuffle.block import Block
+from howdah.tasks.capture import Capture, check_pair
+from howdah.tasks.context import TaskContext
+from howdah.tasks.position import GroupPosition
+from howdah.units import MIB
+
+
+def combine_block(context: TaskContext, combine: Callable[..., Iterable[Any]], block: Block) -> Iterator[Block]:
+    """A key with one value is left alone, and one with very many is combined in pieces."""
+    for piece in block.pieces(MIB):
+        has_many = piece.counts > 1
+        yield piece.take(np.flatnonzero(~has_many))
+        if has_many.any():
+            groups = piece.take(np.flatnonzero(has_many))
+            with context.doing("combine"):
+                chunks = list(Capture().chunks(_numbered_values(context, combine, groups)))
+            for numbers, values in chunks:
+                yield Block(groups.keys.take(numbers.columns[0].to_numpy()), np.ones(len(values), np.int32), values)
+
+
+def _numbered_values(
+    context: TaskContext, combine: Callable[..., Iterable[Any]], groups: Block
+) -> Iterator[tuple[int, Any]]:
+    position = context.position = GroupPosition("combine", groups.keys.to_list(), groups.values_of)
+    for number, key, values in zip(range(len(groups)), position.keys, groups.value_tuples(), strict=True):
+        for pair in combine(key, values):
+            if type(pair) is not tuple or len(pair) != 2 or pair[0] is not key:
+                _check_same_key(pair, key)
+            yield number, pair[1]
+
+
+def _check_same_key(pair: Any, key: object) -> None:
+    check_pair(pair)
+    if keys.encode(keys.checked(pair[0])) != keys.encode(key):
+        raise JobError(
+            f"combine was given the key {brief(key)} and yielded the key {brief(pair[0])}. A combiner must keep "
+            "its key, since it may run any number of times. Give combine a method of its own."
+        )
