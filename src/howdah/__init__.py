@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from howdah import formats as formats
+    from howdah import testing as testing
     from howdah.driver import Result as Result
     from howdah.errors import HowdahError as HowdahError
     from howdah.errors import UsageError as UsageError
@@ -36,6 +38,8 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name in ("formats", "testing"):
+            return importlib.import_module(f"howdah.{name}")
         for home, names in _HOMES.items():
             if name in names:
                 globals()[name] = getattr(importlib.import_module(f"howdah.{home}"), name)

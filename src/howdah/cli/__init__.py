@@ -1,43 +1,14 @@
-"""The `howdah` command. Each subcommand's module is imported only when it is used."""
+"""The command line."""
 
-from __future__ import annotations
-
-import importlib
-
-import click
-
-from howdah import __version__
-from howdah.cli.reporting import run_command
-
-# Each module has a `command`.
-_COMMANDS = {
-    "run": "Run a job.",
-    "conf": "Show settings, and where each came from.",
-}
-
-
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
-
-    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        if name not in _COMMANDS:
-            from howdah.errors import did_you_mean
-
-            ctx.fail(f"There is no command {name!r}.{did_you_mean(name, _COMMANDS)}")
-        command: click.Command = importlib.import_module(f"howdah.cli.{name}").command
-        return command
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(_COMMANDS.items()))
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="howdah")
-def _howdah() -> None:
-    """MapReduce for Python, on one machine or on a Hadoop cluster."""
+import sys
 
 
 def main() -> None:
-    run_command(_howdah, None, "howdah")
+    if sys.argv[1:2] == ["run"] and "--help" not in sys.argv:
+        from howdah.worker_start import start_spare_worker
+
+        start_spare_worker()
+    from howdah.cli.commands import howdah_command
+    from howdah.cli.reporting import run_command
+
+    run_command(howdah_command, None, "howdah")

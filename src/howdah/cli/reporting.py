@@ -32,6 +32,7 @@ def run_command(command: click.Command, arguments: Sequence[str] | None, name: s
     except (HowdahError, OSError) as error:
         if os.environ.get("HOWDAH_TRACEBACK"):
             raise
-        click.echo(printable("\n".join([f"Error: {error}", *getattr(error, "__notes__", ())])), err=True)
         status = getattr(error, "exit_status", 1)
+        message = f"Error: {error}" if status else str(error)
+        click.echo(printable("\n".join([message, *getattr(error, "__notes__", ())])), err=True)
     sys.exit(status or 0)

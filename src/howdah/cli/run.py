@@ -23,6 +23,7 @@ from howdah.job import Chain
 from howdah.job.finding import Target
 from howdah.job.launch import Launch
 from howdah.plan import JobFailed
+from howdah.worker_start import stop_spare_worker
 
 
 def _run(job: Chain, launch: Launch, paths: Sequence[str], overwrite: bool = False, as_json: bool = False) -> None:
@@ -33,7 +34,10 @@ def _run(job: Chain, launch: Launch, paths: Sequence[str], overwrite: bool = Fal
     if as_json and output == STANDARD_STREAM:
         raise UsageError("--json and the output - both need standard output. Give a folder as the output.")
     request = dataclasses.replace(with_inputs(launch, inputs), output=output, overwrite=overwrite).request(job)
-    if choose_runner(request.conf).name == "inline":
+    runner = choose_runner(request.conf).name
+    if runner != "local":
+        stop_spare_worker()
+    if runner == "inline":
         _restart_with_fixed_hashes()
     try:
         with standard_output_kept_clean() if as_json else contextlib.nullcontext():

@@ -27,6 +27,18 @@ ENCODING = "howdah.input.encoding"
 OUTPUT_ENCODING = "howdah.output.encoding"
 MAX_RECORD_BYTES = "howdah.input.record.maxsize"
 MAX_BAD_RECORDS = "howdah.input.bad.records.max"
+SKIP_LINES = "howdah.input.skip.lines"
+DELIMITER = "howdah.input.csv.delimiter"
+LIMIT = "howdah.input.limit"
+SAMPLE = "howdah.input.sample"
+PDB = "howdah.pdb"
+PROFILE = "howdah.profile"
+CLUSTER = "howdah.cluster"
+CLUSTER_FS = "howdah.cluster.fs"
+QUEUE = "mapreduce.job.queuename"
+DETACH = "howdah.detach"
+NODE_PYTHON = "howdah.node.python"
+NODE_PYTHON_ARCHIVE = "howdah.node.python.archive"
 
 
 def max_attempts(phase: str) -> str:

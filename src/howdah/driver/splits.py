@@ -41,7 +41,7 @@ def map_tasks(spec: JobSpec, files: Sequence[InputFile], capacity: Capacity, con
         while True:
             left = file.size - start
             fits = left <= room + size * (_SLOP - 1)
-            if not tasks or not (fits or (can_cut and room > size * (_SLOP - 1))):
+            if not tasks or not (fits or (can_cut and room > size * (_SLOP - 1) and not capacity.split_bytes)):
                 tasks.append([])
                 room, fits = size, left <= size * _SLOP
             length = left if fits or not can_cut else room
@@ -75,7 +75,7 @@ def reducer_count(spec: JobSpec, files: Sequence[InputFile], capacity: Capacity)
 def _split_bytes(total: int, capacity: Capacity, conf: Configuration) -> int:
     """Whole waves of equal tasks, so that no core waits for another at the end."""
     waves = max(1, math.ceil(total / (capacity.slots * _LARGEST_SPLIT)))
-    size = max(_SMALLEST_SPLIT, math.ceil(total / min(capacity.slots * waves, MAX_TASKS // 2)))
+    size = capacity.split_bytes or max(_SMALLEST_SPLIT, math.ceil(total / min(capacity.slots * waves, MAX_TASKS // 2)))
     return max(1, conf.size(keys.SPLIT_MIN), min(size, conf.size(keys.SPLIT_MAX) or size))
 
 

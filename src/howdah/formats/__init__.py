@@ -2,6 +2,7 @@
 
 from howdah.formats.base import (
     Batch,
+    FrameBatch,
     InputFile,
     InputFormat,
     OutputFormat,
@@ -17,6 +18,7 @@ from howdah.formats.text import Text
 
 __all__ = [
     "Batch",
+    "FrameBatch",
     "InputFile",
     "InputFormat",
     "OutputFormat",

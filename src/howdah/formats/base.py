@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from typing import Any, BinaryIO, NamedTuple, NoReturn, Protocol
 
 from howdah import counters
-from howdah.columns import Pairs
+from howdah.columns import Items, Pairs
+from howdah.columns.frames import to_series
 from howdah.conf import Configuration
 from howdah.errors import DataError
 from howdah.formats import codecs
 from howdah.fs import FileStatus, Storage, Uri
+from howdah.lazy import pl
 
 
 class InputFile(NamedTuple):
@@ -72,6 +74,13 @@ class Batch(NamedTuple):
     """Of the record at an index. Only failures call it, so it may be slow."""
 
 
+class FrameBatch(NamedTuple):
+    """Consecutive records as the rows of a frame of a few megabytes, for `map_batch`."""
+
+    frame: pl.DataFrame
+    place: Callable[[int], Place]
+
+
 class RecordError(DataError):
     """One record does not decode or parse; the rest of the file can still be read."""
 
@@ -118,6 +127,12 @@ class InputFormat:
     def read(self, split: Split, context: ReadContext) -> Iterator[Batch]:
         """May run again after a failure, in another process."""
         raise NotImplementedError
+
+    def read_frames(self, split: Split, context: ReadContext) -> Iterator[FrameBatch]:
+        """The same records as `read`. A format with columns of its own gives those, in place of `key` and `value`."""
+        for keys, values, place in self.read(split, context):
+            columns = to_series(Items.from_list(keys), "key"), to_series(Items.from_list(values), "value")
+            yield FrameBatch(pl.DataFrame(columns), place)
 
     def sample(self, files: Sequence[InputFile], windows: int, records: int, context: ReadContext) -> list[Split]:
         """Evenly spread runs of records. They depend on the files alone, so every runner draws the same ones."""

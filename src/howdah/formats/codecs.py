@@ -24,7 +24,7 @@ class _GzipReader(io.BufferedIOBase):
 
         self._stream, self._name = stream, name
         self._gzip = igzip.IGzipFile(fileobj=stream, mode="rb")  # type: ignore[no-untyped-call]
-        self._faults: tuple[type[Exception], ...] = (EOFError, igzip.BadGzipFile, isal_zlib.error)
+        self._faults: tuple[type[Exception], ...] = (EOFError, igzip.BadGzipFile, isal_zlib.error)  # type: ignore[assignment]
 
     def read(self, size: int | None = -1) -> bytes:
         try:

@@ -66,8 +66,10 @@ class Runnable:
 
 def run_from_command_line(target: Any, arguments: Sequence[str] | None) -> None:
     from howdah.plan.modules import being_loaded
+    from howdah.worker_start import start_spare_worker
 
     if not being_loaded():
+        start_spare_worker()
         from howdah.cli.run import run_script
 
         run_script(target, arguments)

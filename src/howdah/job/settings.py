@@ -13,9 +13,11 @@ class NamedSetting(NamedTuple):
 
 
 SETTINGS = {
-    "runner": NamedSetting(keys.RUNNER, "NAME", "local (every core; the default) or inline (this process)."),
+    "runner": NamedSetting(keys.RUNNER, "NAME", "local (every core; the default), inline (this process) or yarn."),
     "workers": NamedSetting(keys.WORKERS, "N", "Worker processes; one for each core by default."),
-    "memory": NamedSetting(keys.MEMORY, "SIZE", "For all of a local run's processes together, such as 1G."),
+    "memory": NamedSetting(
+        keys.MEMORY, "SIZE", "Such as 1G: for a local run's processes together; on a cluster, each task."
+    ),
     "reducers": NamedSetting(keys.REDUCERS, "N", "A number, or auto, for each step that does not fix a number itself."),
     "recursive": NamedSetting(keys.RECURSIVE, None, "Read folders within input folders."),
     "input_format": NamedSetting(keys.INPUT_FORMAT, "NAME", "In place of the job's own."),
@@ -23,6 +25,18 @@ SETTINGS = {
     "encoding": NamedSetting(keys.ENCODING, "NAME", "Of text input; UTF-8 by default."),
     "max_bad_records": NamedSetting(keys.MAX_BAD_RECORDS, "N", "Skip up to N records that cannot be read or mapped."),
     "max_record_size": NamedSetting(keys.MAX_RECORD_BYTES, "SIZE", "Refuse a longer record; 64M by default."),
+    "output_encoding": NamedSetting(keys.OUTPUT_ENCODING, "NAME", "Of text output; UTF-8 by default."),
+    "skip_lines": NamedSetting(keys.SKIP_LINES, "N", "Header or title lines to skip at the top of each file."),
+    "delimiter": NamedSetting(keys.DELIMITER, "CHARACTER", "Between the fields of CSV input."),
+    "limit": NamedSetting(keys.LIMIT, "N", "Try the job on the first N records."),
+    "sample": NamedSetting(keys.SAMPLE, "FRACTION", "Try the job on a part of the input, such as 0.01."),
+    "pdb": NamedSetting(keys.PDB, None, "Stop in the debugger at the first exception."),
+    "profile": NamedSetting(keys.PROFILE, None, "Show where the job's code spent its time."),
+    "cluster": NamedSetting(keys.CLUSTER, "NAME", "Submit to a cluster named with `howdah cluster add`."),
+    "queue": NamedSetting(keys.QUEUE, "NAME", "The YARN queue."),
+    "detach": NamedSetting(keys.DETACH, None, "Leave the job running on the cluster; `howdah job wait` finishes it."),
+    "node_python": NamedSetting(keys.NODE_PYTHON, "PATH", "The Python on the cluster's nodes; python3 by default."),
+    "node_python_archive": NamedSetting(keys.NODE_PYTHON_ARCHIVE, "FILE", "A Python to send to nodes that have none."),
     "log_level": NamedSetting(keys.LOG_LEVEL, "LEVEL", "debug, info (the default), warning or error."),
 }
 

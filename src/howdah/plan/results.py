@@ -55,6 +55,11 @@ class TaskResult:
     key_types: Mapping[str, Sequence[str]] = field(default_factory=dict)
     boundaries: list[str] = field(default_factory=list)
     """What a sample found, in hexadecimal."""
+    largest_groups: list[tuple[str, int]] = field(default_factory=list)
+    """A reduce task's few keys with the most values, as text, and how many each had."""
+    profile: list[Any] = field(default_factory=list)
+    """Where the job's code spent its time, if that was asked for."""
+    host: str = ""
     failure: Failure | None = None
 
     @classmethod

@@ -17,7 +17,7 @@ _PROCESS_BYTES = 120 * MIB
 _COPIES_OF_BUFFER = 5
 _SMALLEST_BUFFER = 4 * MIB
 # Larger buffers sort no faster, since they fall out of the processor's cache.
-_LARGEST_BUFFER = 64 * MIB
+_LARGEST_BUFFER = 128 * MIB
 _SMALLEST_TASK = _PROCESS_BYTES + _COPIES_OF_BUFFER * _SMALLEST_BUFFER
 
 
@@ -44,8 +44,8 @@ def usable_cores() -> int:
 
 
 def _default_memory(workers: int) -> int:
-    """Half a gibibyte for each worker, but no more than half of the machine or the container."""
-    limits = [GIB * workers]
+    """A gibibyte for each worker, but no more than half of the machine or the container."""
+    limits = [2 * GIB * workers]
     with contextlib.suppress(AttributeError, ValueError, OSError):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
     with contextlib.suppress(ValueError, OSError):

@@ -49,6 +49,8 @@ class Capacity(NamedTuple):
     """Tasks that can run at once."""
     buffer_bytes: int
     """Each task's shuffle buffer."""
+    split_bytes: int = 0
+    """If set, files are cut at multiples of this size, so that a split can lie on one node."""
 
 
 class Runner(Protocol):

@@ -4,48 +4,28 @@ from __future__ import annotations
 
 import codecs
 import contextlib
-import os
 import pickle
 import queue
-import subprocess
-import sys
 import threading
 import time
 from typing import Any, TypeAlias
 
 from howdah.plan import Task
 from howdah.units import KIB
+from howdah.worker_start import start_worker
 
 Event: TypeAlias = tuple[Any, ...]
 """("progress", fraction), ("result", result), ("log", attempt id, text) or ("exited",)."""
 
-TASK_ENVIRONMENT = {
-    "PYTHONHASHSEED": "0",  # So that sets, and a job's own use of hash(), agree between tasks.
-    "POLARS_MAX_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "PYTHONIOENCODING": "utf-8:backslashreplace",
-    "PYTHONUNBUFFERED": "1",
-}
 LOG_MARK = "\0attempt "
 """Starts the line by which a worker says whose printing follows."""
-
-_START = (
-    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[1:]; del sys.argv[1:]; "
-    "from howdah.runners.worker import serve; serve()"
-)
 
 
 class WorkerProcess:
     def __init__(self, events: queue.SimpleQueue[tuple[WorkerProcess, Event]]) -> None:
         self._events = events
         self._briefing: object = None
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START, *map(os.path.abspath, sys.path)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env={**os.environ, **TASK_ENVIRONMENT},
-        )
+        self._process = start_worker()
         self._threads = [threading.Thread(target=read, daemon=True) for read in (self._read_events, self._read_log)]
         for thread in self._threads:
             thread.start()

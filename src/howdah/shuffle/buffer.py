@@ -17,11 +17,14 @@ from howdah.shuffle.partition import Partitioner
 from howdah.shuffle.runs import write_spill
 from howdah.shuffle.sorting import group_rows, group_starts, spans, stable_order
 
-Combiner: TypeAlias = Callable[[Block], Iterator[Block]]
-"""Gives at least one block. Their keys may repeat and be in any order, but each key's values keep theirs."""
+Combiner: TypeAlias = Callable[[Block, int], Iterator[Block]]
+"""Given a block, and the fewest values worth combining. It gives at least one block, whose keys may repeat and be in
+any order, but each key's values keep theirs."""
 
 # Sorting takes this much for each pair, besides copies of the pair itself.
 _SORTING_BYTES = 8
+# A call of the combiner costs as much as carrying this many pairs over to the next round.
+_WORTH_COMBINING = 8
 _VALUES_AT_ONCE = 1 << 18
 
 
@@ -89,17 +92,20 @@ class MapOutputBuffer:
         pairs = Pairs.concat(self._held)
         self._held, self._held_bytes = [], 0
         groups, is_sorted = self._grouped(pairs)
+        count = len(pairs.keys)
         del pairs
         if self._combiner:
-            groups, is_sorted = self._combined(groups, self._combiner), False
+            groups, is_sorted = self._combined(groups, self._combiner, 2 if must_spill else _WORTH_COMBINING), False
             if not len(groups.counts):
                 return
             # While combining frees most of the buffer, sorting and writing can wait.
-            if not must_spill and groups.keys.total_bytes() + groups.values.total_bytes() < self._buffer_bytes // 3:
+            if not must_spill and 2 * len(groups.values) < count:
                 self._hold(
                     Pairs(*(side.compacted() for side in groups.block(np.arange(len(groups.counts))).to_pairs()))
                 )
-                return
+                if self._held_bytes < self._buffer_bytes * 2 // 3:
+                    return
+                self._held, self._held_bytes = [], 0
         self._spill(groups, is_sorted)
 
     def _grouped(self, pairs: Pairs) -> tuple[_Groups, bool]:
@@ -114,9 +120,9 @@ class MapOutputBuffer:
         counts = np.diff(starts, append=len(rows)).astype(np.int32)
         return _Groups(pairs.keys.take(rows[starts]), starts, counts, rows, pairs.values), is_sorted
 
-    def _combined(self, groups: _Groups, combiner: Combiner) -> _Groups:
+    def _combined(self, groups: _Groups, combiner: Combiner, fewest: int) -> _Groups:
         blocks = groups.blocks(np.arange(len(groups.counts)))
-        block = Block.concat([combined for block in blocks for combined in combiner(block)])
+        block = Block.concat([combined for block in blocks for combined in combiner(block, fewest)])
         self.counters.add(counters.COMBINE_INPUT_RECORDS, len(groups.values))
         self.counters.add(counters.COMBINE_OUTPUT_RECORDS, len(block.values))
         return _Groups(block.keys, block.bounds[:-1], block.counts, np.arange(len(block.values)), block.values)

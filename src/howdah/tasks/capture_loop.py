@@ -28,7 +28,7 @@ from howdah.columns.pickling import PROTOCOL
 from howdah.columns.shapes import Shape
 
 _TEMPLATE = """
-def capture(pairs, check_pair, odd_key, odd_value, {columns}):
+def capture(pairs, check_pair, odd_key, odd_value, {columns}, type=type, len=len, tuple=tuple, str=str, int=int):
     for pair in pairs:
         {check}
         try:

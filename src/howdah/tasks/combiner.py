@@ -15,10 +15,12 @@ from howdah.tasks.position import GroupPosition
 from howdah.units import MIB
 
 
-def combine_block(context: TaskContext, combine: Callable[..., Iterable[Any]], block: Block) -> Iterator[Block]:
-    """A key with one value is left alone, and one with very many is combined in pieces."""
+def combine_block(
+    context: TaskContext, combine: Callable[..., Iterable[Any]], block: Block, fewest: int
+) -> Iterator[Block]:
+    """A key with under `fewest` values is left alone, and one with very many is combined in pieces."""
     for piece in block.pieces(MIB):
-        has_many = piece.counts > 1
+        has_many = piece.counts >= fewest
         yield piece.take(np.flatnonzero(~has_many))
         if has_many.any():
             groups = piece.take(np.flatnonzero(has_many))

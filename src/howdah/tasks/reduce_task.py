@@ -7,7 +7,10 @@ from functools import partial
 from typing import Any
 
 from howdah import counters
+from howdah.columns.items import Items, Numbers
 from howdah.columns.streamed import Streamed
+from howdah.errors import brief
+from howdah.lazy import np
 from howdah.plan import ReduceTask, Step, TaskResult
 from howdah.shuffle.block import Block
 from howdah.shuffle.groups import Grouper, LargeGroup
@@ -19,6 +22,8 @@ from howdah.tasks.attempt import Attempt, run_attempt
 from howdah.tasks.capture import Capture
 from howdah.tasks.context import TaskContext
 from howdah.tasks.position import GroupPosition, Position
+
+_LARGEST_GROUPS = 3
 
 
 def run_reduce_task(step: Step, task: ReduceTask, attempt: Attempt, fetch: Callable[[], Sequence[Run]]) -> TaskResult:
@@ -45,15 +50,16 @@ def _reduce(fetch: Callable[[], Sequence[Run]], context: TaskContext) -> None:
 def _calls(context: TaskContext, groups: Iterator[Block | LargeGroup]) -> Iterator[Iterable[Iterable[Any]]]:
     reduce = context.method("reduce")
     assert reduce is not None
-    _count(context, 0, 0)
+    context.counters.add(counters.REDUCE_INPUT_GROUPS, 0)
+    context.counters.add(counters.REDUCE_INPUT_RECORDS, 0)
     context.position = Position("merging map output")
     for group in groups:
         if isinstance(group, Block):
-            _count(context, len(group), len(group.values))
+            _count(context, group.keys, group.counts)
             position = context.position = GroupPosition("reduce", group.keys.to_list(), group.values_of)
             yield map(reduce, position.keys, group.value_tuples())
         else:
-            _count(context, 1, len(group.spool))
+            _count(context, group.key, np.array([len(group.spool)]))
             key, values = group.key.item(0), SpooledValues(group.spool)
             context.position = GroupPosition("reduce", [key], [values].__getitem__)
             pairs = reduce(key, values)
@@ -61,9 +67,14 @@ def _calls(context: TaskContext, groups: Iterator[Block | LargeGroup]) -> Iterat
         context.position = Position("merging map output")
 
 
-def _count(context: TaskContext, groups: int, records: int) -> None:
-    context.counters.add(counters.REDUCE_INPUT_GROUPS, groups)
-    context.counters.add(counters.REDUCE_INPUT_RECORDS, records)
+def _count(context: TaskContext, keys: Items, counts: Numbers) -> None:
+    context.counters.add(counters.REDUCE_INPUT_GROUPS, len(counts))
+    context.counters.add(counters.REDUCE_INPUT_RECORDS, int(counts.sum()))
+    largest = context.result.largest_groups
+    rows = np.flatnonzero(counts > (largest[-1][1] if len(largest) == _LARGEST_GROUPS else 1))
+    for row in rows[np.argsort(-counts[rows], kind="stable")[:_LARGEST_GROUPS]].tolist():
+        largest.append((brief(keys.item(row), 100), int(counts[row])))
+    largest[:] = sorted(largest, key=lambda group: -group[1])[:_LARGEST_GROUPS]
 
 
 def _with_values_streamed(pairs: Iterable[Any]) -> Iterator[Any]:
