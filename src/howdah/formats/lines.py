@@ -10,9 +10,9 @@ from typing import BinaryIO
 from howdah.conf import keys
 from howdah.errors import DataError
 from howdah.formats import codecs
-from howdah.formats.base import Batch, Place, ReadContext, RecordError, Split
+from howdah.formats.base import Batch, FrameBatch, Place, ReadContext, RecordError, Split
 from howdah.fs import Storage
-from howdah.lazy import np
+from howdah.lazy import np, pl
 from howdah.units import KIB, MIB, format_size
 
 CHUNK_BYTES = 64 * KIB
@@ -52,6 +52,32 @@ class LineReader:
             else:
                 del lines[len(offsets) :]
                 yield Batch(offsets, lines, place)
+
+    def frames(self) -> Iterator[FrameBatch]:
+        lines_read = 0
+        for offset, chunk in self.chunks(4 * MIB):
+            ends = _line_ends(chunk) + 1
+            offsets, count = pl.Series("offset", np.append(0, ends[ends < len(chunk)]) + offset), lines_read
+            lines_read += len(offsets)
+            if offset == 0:
+                chunk = chunk.removeprefix(BOM_UTF8)
+            if b"\r" in chunk:
+                chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            if not chunk:
+                continue
+
+            def place(index: int, offsets: pl.Series = offsets, count: int = count) -> Place:
+                return self.place(count + index, offsets[index])
+
+            try:
+                text = pl.Series("line", [chunk]).cast(pl.String)
+            except pl.exceptions.PolarsError:
+                for batch in self._line_by_line(Batch(offsets.to_list(), chunk.splitlines(), place)):
+                    yield FrameBatch(pl.DataFrame({"offset": batch.keys, "line": batch.values}), batch.place)
+            else:
+                yield FrameBatch(
+                    pl.DataFrame([offsets, text.str.split("\n")[0].head(len(offsets)).alias("line")]), place
+                )
 
     def place(self, index: int, offset: int) -> Place:
         """Of the split's line at an index. Its number costs a read of the file up to the split, once."""

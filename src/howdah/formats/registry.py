@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from howdah.errors import UsageError, did_you_mean
 from howdah.formats import records
-from howdah.formats.base import Batch, InputFormat, OutputFormat, ReadContext, Split
+from howdah.formats.base import Batch, FrameBatch, InputFormat, OutputFormat, ReadContext, Split
 from howdah.formats.records import Records
 from howdah.formats.text import Text
 
@@ -17,10 +17,15 @@ _BY_NAME: dict[str, type] = {"text": Text, "records": Records}
 
 class TextOrRecords(Text):
     def read(self, split: Split, context: ReadContext) -> Iterator[Batch]:
+        return self._format(split, context).read(split, context)
+
+    def read_frames(self, split: Split, context: ReadContext) -> Iterator[FrameBatch]:
+        return self._format(split, context).read_frames(split, context)
+
+    def _format(self, split: Split, context: ReadContext) -> InputFormat:
         uri = split.file.uri
         with context.storage.filesystem(uri).open(uri) as stream:
-            is_records = stream.read(len(records.MAGIC)) == records.MAGIC
-        return Records().read(split, context) if is_records else super().read(split, context)
+            return Records() if stream.read(len(records.MAGIC)) == records.MAGIC else Text()
 
 
 def input_format(choice: object) -> InputFormat:

@@ -12,7 +12,7 @@ from howdah.columns.streamed import Streamed
 from howdah.conf import Configuration, keys
 from howdah.errors import JobError, brief
 from howdah.formats import codecs
-from howdah.formats.base import Batch, InputFile, InputFormat, OutputFormat, ReadContext, Split, Writer
+from howdah.formats.base import Batch, FrameBatch, InputFile, InputFormat, OutputFormat, ReadContext, Split, Writer
 from howdah.formats.lines import LineReader
 from howdah.formats.rendering import to_text
 from howdah.lazy import pl
@@ -28,6 +28,9 @@ class Text(InputFormat, OutputFormat):
 
     def read(self, split: Split, context: ReadContext) -> Iterator[Batch]:
         return LineReader(split, context).batches()
+
+    def read_frames(self, split: Split, context: ReadContext) -> Iterator[FrameBatch]:
+        return LineReader(split, context).frames()
 
     def writer(self, stream: BinaryIO, conf: Configuration) -> Writer:
         codec = codecs.for_output(conf)
