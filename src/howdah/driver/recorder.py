@@ -33,10 +33,9 @@ class Recorder(RunObserver):
             "steps": list(map(_describe, request.steps)),
         }
         output = mask_text(str(run.output))
-        self._record = RunRecord(
-            run.id, request.name, run.runner.name, output, "running", time.time(), None, plan, Counters(), None
-        )
-        self._save()
+        self._record = RunRecord(run.id, request.name, run.runner.name, output, time.time(), plan=plan)
+        with History() as history:
+            history.start(self._record)
 
     def run_finished(self, totals: Counters, error: BaseException | None) -> None:
         state, failure = "succeeded", None
@@ -46,17 +45,8 @@ class Recorder(RunObserver):
             state, failure = "failed", Failure(self._record.name, "", "running the job", str(error))
         elif error is not None:
             state = "killed"
-        self._record = self._record._replace(state=state, finished=time.time(), counters=totals, failure=failure)
-        self._save()
-
-    def _save(self) -> None:
-        if not self._is_broken:
-            try:
-                with closing(History()) as history:
-                    history.save(self._record)
-            except (OSError, sqlite3.Error, UnicodeError, HowdahError) as error:
-                self._is_broken = True
-                self._notice(f"This run is not being recorded in the history: {error}")
+        with History() as history:
+            history.finish(self._record.id, state, failure)
 
 
 def _describe(spec: JobSpec) -> dict[str, Any]:

@@ -4,73 +4,242 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from howdah.counters import Counters
-from howdah.errors import HowdahError
+from howdah.errors import HowdahError, UsageError
+from howdah.history import schema
+from howdah.history.records import Application, AttemptDetail, AttemptRecord, RunRecord, StepRecord
+from howdah.history.schema import RUN_COLUMNS, storable
 from howdah.home import data_folder
 from howdah.plan import Failure
+from howdah.processes import Process
 
-VERSION = 1
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS runs (
-    id TEXT PRIMARY KEY, name TEXT NOT NULL, runner TEXT NOT NULL, output TEXT NOT NULL, state TEXT NOT NULL,
-    started REAL NOT NULL, finished REAL, plan TEXT NOT NULL, counters TEXT NOT NULL, failure TEXT
-);
-CREATE INDEX IF NOT EXISTS runs_by_start ON runs (started);
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
+# A live run writes far more often than this. Only silence can tell of the death of one on another machine.
+_SILENT_SECONDS = 3600
+_EXPIRED_AT_ONCE = 10
+_ATTEMPT_COLUMNS = ", ".join(AttemptRecord._fields)
+_MATCHES = "(:state IS NULL OR state = :state) AND (instr(lower(name), lower(:text)) OR instr(id, :text))"
 
 
-class RunRecord(NamedTuple):
-    id: str
-    name: str
-    runner: str
-    output: str
-    state: str
-    """"running", "succeeded", "failed" or "killed"."""
-    started: float
-    finished: float | None
-    plan: dict[str, Any]
-    counters: Counters
-    failure: Failure | None
+class LogEntry(NamedTuple):
+    position: int
+    attempt: str
+    """Empty for what Howdah itself said."""
+    text: str
 
 
 class History:
-    def __init__(self, file: Path | None = None) -> None:
-        file = file or data_folder() / "history.sqlite"
-        os.close(os.open(file, os.O_CREAT | os.O_RDONLY, 0o600))
-        self._database = sqlite3.connect(file, timeout=5, isolation_level=None, check_same_thread=False)
-        self._database.execute("PRAGMA synchronous = OFF")
-        (version,) = self._database.execute("PRAGMA user_version").fetchone()
-        if version > VERSION:
-            raise HowdahError(f"{file} was written by a newer Howdah. Upgrade to read it.")
+    """One connection. Use it in a `with`, and from one thread at a time."""
+
+    def __init__(self, patience: float = 10) -> None:
+        """`patience` is the seconds to wait while another process writes."""
+        self._home = data_folder()
+        self.file = self._home / schema.FILE_NAME
+        with suppress(FileExistsError):  # Closing an existing file would drop this process's SQLite locks on it.
+            os.close(os.open(self.file, os.O_CREAT | os.O_EXCL, 0o600))
+        self._database = sqlite3.connect(self.file, timeout=patience, isolation_level=None, check_same_thread=False)
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def _prepare(self) -> None:
+        self._execute("PRAGMA synchronous = OFF")
+        self._execute("PRAGMA foreign_keys = ON")
+        [(version,)] = self._execute("PRAGMA user_version")
+        if version > schema.VERSION:
+            raise HowdahError(f"{self.file} was written by a newer Howdah. Upgrade to read it.")
         if version == 0:
-            self._database.executescript(_SCHEMA)
+            with self._explained():
+                self._database.executescript(schema.SCHEMA)
 
-    def save(self, run: RunRecord) -> None:
-        failure = run.failure and json.dumps(run.failure.to_json())
-        row = (*run[:-3], json.dumps(run.plan), json.dumps(run.counters), failure)
-        self._database.execute(f"INSERT OR REPLACE INTO runs VALUES ({', '.join('?' * len(row))})", row)
+    def __enter__(self) -> Self:
+        return self
 
-    def runs(self, limit: int = 100) -> list[RunRecord]:
-        """The latest first."""
-        rows = self._database.execute("SELECT * FROM runs ORDER BY started DESC LIMIT ?", (limit,))
-        return [
-            RunRecord._make(
-                (
-                    *plain,
-                    json.loads(plan),
-                    Counters(json.loads(counters)),
-                    failure and Failure.from_json(json.loads(failure)),
-                )
-            )
-            for *plain, plan, counters, failure in rows
-        ]
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def close(self) -> None:
         self._database.close()
+
+    # Finding runs
+
+    def find(self, id_or_prefix: str | None = None, state: str | None = None) -> RunRecord:
+        """The run with this id, or start or end of an id, or Hadoop id. Given none, the latest in that state."""
+        if not id_or_prefix:
+            if latest := self.runs(1, state=state):
+                return latest[0]
+            raise UsageError(f"The history has no {state} run." if state else "The history has no runs yet.")
+        self._settle()
+        found = self._runs("id = ?", id_or_prefix) or self._runs_like(storable(id_or_prefix))
+        if not found:
+            raise UnknownRun(f"The history has no run {id_or_prefix}. `howdah job list` shows those that it has.")
+        if len(found) > 1:
+            raise UsageError(f"{id_or_prefix} could be {found[0].id} or {found[1].id}. Give more of the id.")
+        if state and found[0].state != state:
+            raise UsageError(f"The state of run {found[0].id} is {found[0].state}, not {state}.")
+        return found[0]
+
+    def _runs_like(self, text: str) -> list[RunRecord]:
+        if text.startswith(("job_", "application_")):
+            return self._runs("instr(applications, ?) LIMIT 2", json.dumps(f"application_{text.partition('_')[2]}"))
+        ends = "SELECT id FROM runs WHERE substr(id, 1, ?) = ? OR substr(id, ?) = ? ORDER BY id DESC LIMIT 2"
+        return self._runs(f"id IN ({ends})", len(text), text, -len(text), text)
+
+    def runs(self, limit: int = 100, offset: int = 0, state: str | None = None, text: str = "") -> list[RunRecord]:
+        """The latest first. `text` is a part of the name or the id."""
+        self._settle()
+        chosen = f"SELECT id FROM runs WHERE {_MATCHES} ORDER BY started DESC LIMIT :limit OFFSET :offset"
+        rows = self._execute(
+            f"SELECT {RUN_COLUMNS} FROM runs WHERE id IN ({chosen}) ORDER BY started DESC",
+            {"state": state, "text": storable(text), "limit": limit, "offset": offset},
+        )
+        return list(map(schema.run_of, rows))
+
+    def count(self, state: str | None = None, text: str = "") -> int:
+        [(count,)] = self._execute(f"SELECT count(*) FROM runs WHERE {_MATCHES}", {"state": state, "text": text})
+        return int(count)
+
+    def _runs(self, condition: str, *values: object) -> list[RunRecord]:
+        return list(map(schema.run_of, self._execute(f"SELECT {RUN_COLUMNS} FROM runs WHERE {condition}", values)))
+
+    def _settle(self) -> None:
+        """No run stays "running" once its process has gone."""
+        rows = self._execute("SELECT id, owner, updated, applications FROM runs WHERE state = 'running'")
+        for run_id, owner, updated, applications in rows:
+            process = Process(*json.loads(owner))
+            if not (process.is_running() if process.is_here else time.time() - updated < _SILENT_SECONDS):
+                state, finished = ("detached", None) if json.loads(applications) else ("lost", updated)
+                self._execute(
+                    "UPDATE runs SET state = ?, finished = ? WHERE id = ? AND state = 'running' AND owner = ?",
+                    (state, finished, run_id, owner),
+                )
+
+    # What a run holds
+
+    def attempts(self, run: RunRecord) -> list[AttemptRecord]:
+        rows = self._execute(f"SELECT {_ATTEMPT_COLUMNS} FROM attempts WHERE run = ? ORDER BY id", (run.id,))
+        attempts = map(AttemptRecord._make, rows)
+        if not run.is_finished:
+            return list(attempts)
+        return [
+            attempt if attempt.finished else attempt._replace(state="stopped", finished=run.finished)
+            for attempt in attempts
+        ]
+
+    def detail(self, run_id: str, attempt_id: str) -> AttemptDetail:
+        rows = self._execute("SELECT detail FROM attempts WHERE run = ? AND id = ?", (run_id, attempt_id))
+        counters, groups = json.loads(rows[0][0]) if rows and rows[0][0] else ({}, [])
+        return AttemptDetail(Counters(counters), [(key, count) for key, count in groups])
+
+    def logs(self, run_id: str, after: int = 0) -> list[LogEntry]:
+        query = "SELECT position, attempt, text FROM logs WHERE run = ? AND position > ? ORDER BY position"
+        return list(map(LogEntry._make, self._execute(query, (run_id, after))))
+
+    def attach(self, run_id: str, name: str, value: object) -> None:
+        """Keep any JSON with a run. Nothing masks it, and no page or report shows it unless it knows the name."""
+        self._execute("INSERT OR REPLACE INTO attachments VALUES (?, ?, ?)", (run_id, name, json.dumps(value)))
+
+    def attachment(self, run_id: str, name: str) -> Any:
+        """None if there is none."""
+        rows = self._execute("SELECT value FROM attachments WHERE run = ? AND name = ?", (run_id, name))
+        return json.loads(rows[0][0]) if rows else None
+
+    def folder(self, run_id: str) -> Path:
+        """A private folder, which expires with the run."""
+        folder = self._home / "runs" / run_id
+        folder.parent.mkdir(mode=0o700, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        return folder
+
+    # Recording
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._execute("BEGIN IMMEDIATE")
+        with self._explained(), self._database:
+            yield
+
+    def start(self, run: RunRecord) -> None:
+        """A run that is there already is being taken over, and keeps its start, its plan and its applications."""
+        row = (*schema.run_row(run), time.time())
+        self._execute(
+            f"INSERT INTO runs ({RUN_COLUMNS}, updated) VALUES ({', '.join('?' * len(row))}) ON CONFLICT DO UPDATE SET "
+            "state = excluded.state, owner = excluded.owner, stop_signal = excluded.stop_signal",
+            row,
+        )
+
+    def save_steps(self, run_id: str, steps: Sequence[StepRecord]) -> None:
+        values = schema.steps_column(steps), time.time(), run_id
+        self._execute("UPDATE runs SET steps = ?, updated = ? WHERE id = ?", values)
+
+    def save_attempts(self, run_id: str, attempts: Iterable[tuple[AttemptRecord, AttemptDetail | None]]) -> None:
+        rows = ((run_id, *attempt, detail and json.dumps(detail)) for attempt, detail in attempts)
+        places = ", ".join("?" * (len(AttemptRecord._fields) + 2))
+        with self._explained():
+            self._database.executemany(f"INSERT OR REPLACE INTO attempts VALUES ({places})", rows)
+
+    def add_logs(self, run_id: str, entries: Iterable[tuple[str, str]]) -> None:
+        """Each entry is an attempt's id and its text."""
+        following = "SELECT ?, coalesce(max(position), 0) + 1, ?, ? FROM logs WHERE run = ?"
+        for attempt, text in entries:
+            self._execute(f"INSERT INTO logs {following}", (run_id, attempt, storable(text), run_id))
+
+    def finish(self, run_id: str, state: str, failure: Failure | None = None) -> None:
+        values = state, time.time(), schema.failure_column(failure), run_id
+        self._execute("UPDATE runs SET state = ?, finished = ?, failure = ? WHERE id = ?", values)
+
+    def expire(self, days: float) -> None:
+        """Remove a few finished runs that are older. Every run does this, so none has much to do."""
+        query = "SELECT id FROM runs WHERE started < ? AND state NOT IN ('running', 'detached') LIMIT ?"
+        for (run_id,) in self._execute(query, (time.time() - days * 86400, _EXPIRED_AT_ONCE)):
+            shutil.rmtree(self._home / "runs" / run_id, ignore_errors=True)
+            self._execute("DELETE FROM runs WHERE id = ?", (run_id,))
+
+    # Runs on a cluster
+
+    def add_application(self, run_id: str, application: Application) -> None:
+        with self.transaction():
+            for run in self._runs("id = ?", run_id):
+                applications = {known.id: known for known in [*run.applications, application]}
+                values = json.dumps(list(applications.values())), run_id
+                self._execute("UPDATE runs SET applications = ? WHERE id = ?", values)
+
+    def detach(self, run_id: str) -> None:
+        """This process is leaving the run to its cluster."""
+        self._execute("UPDATE runs SET state = 'detached' WHERE id = ? AND state = 'running'", (run_id,))
+
+    def take_over(self, run_id: str) -> bool:
+        """Become the owner of a detached run. Of several processes that try, one succeeds."""
+        self._settle()
+        with self.transaction():
+            is_free = bool(self._runs("id = ? AND state = 'detached'", run_id))
+            if is_free:
+                values = json.dumps(Process.current()), time.time(), run_id
+                self._execute("UPDATE runs SET state = 'running', owner = ?, updated = ? WHERE id = ?", values)
+        return is_free
+
+    def _execute(self, query: str, values: Any = ()) -> list[Any]:
+        with self._explained():
+            return self._database.execute(query, values).fetchall()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            is_damaged = type(error) is sqlite3.DatabaseError
+            fix = " Delete it to start a new one." if is_damaged else ""
+            raise HowdahError(f"The history in {self.file} cannot be used: {error}.{fix}") from error
+
+
+class UnknownRun(UsageError):
+    """No run has that id."""

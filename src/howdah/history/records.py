@@ -1,0 +1,105 @@
+"""What the history holds about a run."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from howdah.counters import Counters
+from howdah.plan import Failure
+from howdah.processes import Process
+
+STATES = ("running", "detached", "succeeded", "failed", "killed", "lost")
+"""A run whose process is gone is "detached" if a cluster may still be running it, and otherwise "lost"."""
+UNFINISHED = ("running", "detached")
+
+
+class Application(NamedTuple):
+    """A job that a run submitted to a cluster."""
+
+    id: str
+    step: int
+    url: str = ""
+    """Its page on the ResourceManager."""
+    history_url: str = ""
+    """Its page on the JobHistory server."""
+
+
+@dataclass
+class StepRecord:
+    number: int
+    name: str
+    maps: int
+    reducers: int
+    combines: bool = False
+    progress: dict[str, float] = field(default_factory=dict)
+    """From 0 to 1, by phase."""
+    counters: Counters = field(default_factory=Counters)
+    unsplit_file: tuple[str, int] | None = None
+    """The name and size of the largest input file that cannot be split."""
+    input_bytes: int = 0
+
+
+class AttemptRecord(NamedTuple):
+    id: str
+    step: int
+    phase: str
+    """"map", "reduce" or "sample"."""
+    number: int
+    state: str
+    """"running", "succeeded" or "failed"; "stopped" if the run ended first; "superseded" if a twin's result was used."""
+    started: float
+    finished: float | None = None
+    host: str = ""
+    records_in: int = 0
+    records_out: int = 0
+    bytes_in: int = 0
+    cpu_milliseconds: int = 0
+    error: str = ""
+
+    @property
+    def seconds(self) -> float:
+        return (self.finished or time.time()) - self.started
+
+
+class AttemptDetail(NamedTuple):
+    """Kept apart, since a page of many attempts needs none of it."""
+
+    counters: Counters
+    largest_groups: list[tuple[str, int]]
+
+
+@dataclass
+class RunRecord:
+    id: str
+    name: str
+    runner: str
+    output: str
+    started: float
+    state: str = "running"
+    finished: float | None = None
+    owner: Process = field(default_factory=Process.current)
+    stop_signal: int = 0
+    """What makes the owner stop this run and nothing else, or 0 if no signal does."""
+    steps: list[StepRecord] = field(default_factory=list)
+    """Those that have started."""
+    applications: list[Application] = field(default_factory=list)
+    failure: Failure | None = None
+    plan: dict[str, Any] = field(default_factory=dict)
+    """Inputs, options and settings, with secrets masked."""
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state not in UNFINISHED
+
+    @property
+    def seconds(self) -> float:
+        return (self.finished or time.time()) - self.started
+
+    @property
+    def counters(self) -> Counters:
+        totals = Counters()
+        for step in self.steps:
+            totals.merge(step.counters)
+        return totals
