@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, WriteableBuffer
 
 # Imported at first use. Each class is made with the URI of its root, and the configuration.
-_REMOTE_FILESYSTEMS: dict[str, str] = {}
+_REMOTE_FILESYSTEMS: dict[str, str] = {"hdfs": "howdah.fs.hdfs:HdfsFileSystem"}
 
 
 class Storage:
@@ -37,10 +37,9 @@ class Storage:
         text = os.fspath(path)
         if not text:
             raise UsageError("A path is empty. If it comes from a shell variable, check that the variable is set.")
-        default = self._default()
         if uri := Uri.parse(text):
-            borrows_authority = not uri.authority and uri.scheme == default.scheme
-            return uri._replace(authority=default.authority) if borrows_authority else uri
+            return uri if uri.authority or uri.is_local else uri._replace(authority=self._authority_for(uri))
+        default = self._default()
         if default.is_local:
             return Uri.of_local(text)
         text = text.replace(os.sep, "/")
@@ -87,12 +86,23 @@ class Storage:
         with self.open(source.uri) as reader, self.create(target) as writer:
             shutil.copyfileobj(reader, writer, 4 * MIB)
 
+    def _authority_for(self, uri: Uri) -> str:
+        for known in self._default(), Uri.parse(self.conf.get(keys.CLUSTER_FS, "").strip()):
+            if known and known.scheme == uri.scheme and known.authority:
+                return known.authority
+        raise UsageError(
+            f"{uri} names no server. Write {uri.scheme}://NAME{uri.path}, or say which is meant with "
+            f"-fs, --cluster or HADOOP_CONF_DIR."
+        )
+
     def _default(self) -> Uri:
         text = self.conf[keys.DEFAULT_FS].strip()
         # Hadoop still takes the oldest spellings: "local", and a bare host:port for HDFS.
         uri = Uri.parse("file:///" if text == "local" else text if "/" in text else f"hdfs://{text}")
         if uri is None:
             raise UsageError(f"{self.conf.describe(keys.DEFAULT_FS)} must be a URI, such as hdfs://namenode:8020.")
+        if not uri.authority and not uri.is_local:
+            raise UsageError(f"{self.conf.describe(keys.DEFAULT_FS)} names no server, as hdfs://namenode:8020 does.")
         return uri._replace(path="/")
 
     def _connect(self, root: Uri) -> FileSystem:

@@ -1,0 +1,133 @@
+"""HDFS, through its own RPC protocol and with no JVM."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import io
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, BinaryIO, cast
+
+import hdfs_native
+
+from howdah.conf import Configuration
+from howdah.fs import namenodes, permissions
+from howdah.fs.filesystem import FileStatus
+from howdah.fs.hdfs_errors import hadoop_user, os_error, translated
+from howdah.fs.ranges import RangeReader
+from howdah.fs.uri import Uri
+from howdah.units import MIB
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+# A range is streamed, so its size costs no memory.
+_LARGEST_RANGE = 256 * MIB
+
+
+class HdfsFileSystem:
+    def __init__(self, root: Uri, conf: Configuration) -> None:
+        self._root = root
+        self._conf = conf
+        self._umask = permissions.umask(conf)
+        self._client = namenodes.connect(root, conf)
+
+    def status(self, uri: Uri) -> FileStatus | None:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError), translated(uri):
+            return _status(uri, self._client.get_file_info(uri.path))
+        return None
+
+    def children(self, folder: Uri) -> list[FileStatus]:
+        with translated(folder):
+            found = [
+                _status(folder._replace(path=entry.path), entry) for entry in self._client.list_status(folder.path)
+            ]
+        if found and found[0].uri == folder:
+            raise os_error(errno.ENOTDIR, folder)
+        return sorted(found)
+
+    def open(self, uri: Uri) -> BinaryIO:
+        with translated(uri):
+            file = self._client.read(uri.path)
+
+        def fetch(offset: int, length: int) -> Iterator[bytes]:
+            with translated(uri):
+                yield from file.read_range_stream(offset, length)
+
+        return cast(BinaryIO, RangeReader(str(uri), len(file), fetch, _LARGEST_RANGE))
+
+    def create(self, uri: Uri, permission: int | None = None) -> BinaryIO:
+        """Replication and block size are the NameNode's own, unless the configuration sets them."""
+        options = hdfs_native.WriteOptions(
+            block_size=self._conf.size("dfs.blocksize") or None,
+            replication=self._conf.integer("dfs.replication", minimum=1) or None,
+            permission=(0o666 if permission is None else permission) & ~self._umask,
+            overwrite=False,
+            create_parent=False,
+        )
+        with translated(uri):
+            return io.BufferedWriter(_Writer(uri, self._client.create(uri.path, options)), MIB)
+
+    def make_folder(self, uri: Uri, permission: int | None = None) -> None:
+        usual = 0o777 & ~self._umask
+        with translated(uri):
+            if permission is not None:  # The NameNode would give it to the parents too.
+                self._client.mkdirs(uri.parent.path, usual, True)
+            self._client.mkdirs(uri.path, usual if permission is None else permission & usual, True)
+
+    def rename(self, source: Uri, target: Uri) -> None:
+        try:
+            with translated(source):
+                self._client.rename(source.path, target.path)
+        except FileExistsError:
+            raise os_error(errno.EEXIST, target) from None
+
+    def delete(self, uri: Uri) -> None:
+        with contextlib.suppress(NotADirectoryError), translated(uri):
+            self._client.delete(uri.path, True)
+
+    def set_permission(self, uri: Uri, permission: int, group: str = "") -> None:
+        if group:
+            with contextlib.suppress(PermissionError), translated(uri):
+                self._client.set_owner(uri.path, None, group)
+        with translated(uri):
+            self._client.set_permission(uri.path, permission)
+
+    def canonical(self, uri: Uri) -> Uri:
+        return uri
+
+    def working_folder(self) -> Uri:
+        return self._root / self._conf.get("dfs.user.home.dir.prefix", "/user") / hadoop_user()
+
+
+class _Writer(io.RawIOBase):
+    def __init__(self, uri: Uri, file: hdfs_native.FileWriter) -> None:
+        self._uri = uri
+        self._file = file
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: ReadableBuffer) -> int:
+        with translated(self._uri):
+            return self._file.write(data)
+
+    def close(self) -> None:
+        if not self.closed:
+            super().close()
+            with translated(self._uri):
+                self._file.close()
+
+
+def _status(uri: Uri, found: hdfs_native.FileStatus) -> FileStatus:
+    return FileStatus(
+        uri,
+        found.isdir,
+        size=found.length,
+        modified_ns=found.modification_time * 1_000_000,
+        permission=found.permission & 0o1777,
+        owner=found.owner,
+        group=found.group,
+        replication=found.replication or 0,
+        block_size=found.blocksize or 0,
+    )
