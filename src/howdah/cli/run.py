@@ -23,6 +23,7 @@ from howdah.job import Chain
 from howdah.job.finding import Target
 from howdah.job.launch import Launch
 from howdah.plan import JobFailed
+from howdah.runners.terminal import quitting_explained
 from howdah.worker_start import stop_spare_worker
 
 
@@ -38,20 +39,21 @@ def _run(job: Chain, launch: Launch, paths: Sequence[str], overwrite: bool = Fal
     if runner != "local":
         stop_spare_worker()
     if runner == "inline":
-        _restart_with_fixed_hashes()
+        restart_with_fixed_hashes()
     try:
-        with standard_output_kept_clean() if as_json else contextlib.nullcontext():
+        with quitting_explained(), standard_output_kept_clean() if as_json else contextlib.nullcontext():
             result = driver.run(request)
     except JobFailed as error:
         if as_json:
-            click.echo(json.dumps({"state": "failed", "failure": error.failure.to_json()}, indent=2))
+            shown = {name: field for name, field in error.failure.to_json().items() if name != "evidence"}
+            click.echo(json.dumps({"state": "failed", "failure": shown}, indent=2))
         raise
     if as_json:
         summary = {"state": "succeeded", "id": result.run_id, "output": result.output, "files": result.files}
         click.echo(json.dumps({**summary, "counters": result.counters}, indent=2))
 
 
-def _restart_with_fixed_hashes() -> None:
+def restart_with_fixed_hashes() -> None:
     """Workers have a fixed hash seed, and Python takes one only as it starts. A script is not started twice."""
     is_howdah_command = click.get_current_context().parent is not None
     is_random = sys.flags.hash_randomization and "PYTHONHASHSEED" not in os.environ

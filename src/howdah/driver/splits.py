@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from howdah.conf import Configuration, keys
 from howdah.errors import UsageError
 from howdah.formats import InputFile, ReadContext, Split
-from howdah.plan import JobSpec, MapTask
+from howdah.plan import JobSpec, MapTask, Step
 from howdah.runners import Capacity
 from howdah.units import GIB, MIB
 
@@ -22,6 +23,20 @@ _SLOP = 1.1
 _LEAST_INPUT_PER_REDUCER = 8 * MIB
 _MOST_INPUT_PER_REDUCER = 2 * GIB
 _SAMPLE_RECORDS = 16
+
+
+def step_tasks(
+    step: Step, files: Sequence[InputFile], capacity: Capacity, context: ReadContext, notice: Callable[[str], None]
+) -> list[MapTask]:
+    """`--limit` and `--sample` choose from the run's input, so later steps read all that they are given."""
+    if step.number > 1 or not (keys.LIMIT in step.conf or keys.SAMPLE in step.conf):
+        return map_tasks(step.spec, files, capacity, context)
+    from howdah.driver.excerpt import excerpt
+
+    chosen = excerpt(step.spec, files, context, notice)
+    count = 1 if keys.LIMIT in step.conf else max(1, min(len(chosen), capacity.slots))
+    cuts = [len(chosen) * number // count for number in range(count + 1)]
+    return [MapTask(number, tuple(chosen[start:stop])) for number, (start, stop) in enumerate(pairwise(cuts))]
 
 
 def map_tasks(spec: JobSpec, files: Sequence[InputFile], capacity: Capacity, context: ReadContext) -> list[MapTask]:

@@ -25,6 +25,10 @@ class Failure:
     record: str | None = None
     key: str | None = None
     values: str | None = None
+    command: str | None = None
+    """The command that replays it."""
+    evidence: dict[str, Any] | None = None
+    """The record itself, which only a replay reads. docs/debugging.md has the layout."""
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> Failure:
@@ -37,7 +41,8 @@ class Failure:
         doing = f"in {self.activity}" if self.activity.isidentifier() else f"while {self.activity}"
         details = {"input": self.place, "record": self.record, "key": self.key, "values": self.values}
         lines = [f"  {name + ':':8}{detail}" for name, detail in details.items() if detail is not None]
-        return "\n".join([f"{self.job} failed {doing}.", *lines, self.traceback.rstrip() or self.error])
+        advice = [f"To debug it: {self.command}"] if self.command else []
+        return "\n".join([f"{self.job} failed {doing}.", *lines, self.traceback.rstrip() or self.error, *advice])
 
 
 @dataclass

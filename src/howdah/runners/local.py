@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import queue
 import signal
 import sys
@@ -11,6 +12,7 @@ from collections.abc import Sequence
 
 from howdah.conf import keys
 from howdah.plan import Failure, JobFailed, MapTask, Step, Task, TaskResult, shipping
+from howdah.runners import terminal
 from howdah.runners.memory import local_capacity
 from howdah.runners.phases import Phase, must_succeed, run_phases
 from howdah.runners.runner import RunSetup
@@ -25,9 +27,13 @@ class LocalRunner:
     def __init__(self, setup: RunSetup) -> None:
         self.capacity = local_capacity(setup.storage.conf, in_process=False)
         self._setup = setup
+        self._cleanup = contextlib.ExitStack()
         self._events: queue.SimpleQueue[tuple[WorkerProcess, Event]] = queue.SimpleQueue()
         self._idle: list[WorkerProcess] = []
         self._busy: dict[WorkerProcess, tuple[Task, int, float]] = {}
+        self._debugging: WorkerProcess | None = None
+        """Has the terminal, from its first breakpoint until its task ends."""
+        self._held: list[tuple[WorkerProcess, Event]] = []
         if not setup.may_share_process:
             self._start_workers(1)
 
@@ -39,12 +45,14 @@ class LocalRunner:
         if is_small and self._setup.may_share_process and keys.WORKERS not in step.conf:
             from howdah.runners.inline import InlineRunner
 
-            return InlineRunner(self._setup).run_step(step, maps)
+            return self._cleanup.enter_context(contextlib.closing(InlineRunner(self._setup))).run_step(step, maps)
         self._start_workers(1 if is_small else self.capacity.slots if maps[0].is_sample else len(maps))
         packed = shipping.pack(step)
+        self._cleanup.enter_context(terminal.in_place_of_used_input(maps))
         return run_phases(self._setup, step, maps, lambda phase, tasks: self._run_tasks(packed, phase, tasks))
 
     def close(self) -> None:
+        self._cleanup.close()
         workers = [*self._idle, *self._busy]
         for worker in workers:
             worker.stop(kill=worker in self._busy)
@@ -76,6 +84,8 @@ class LocalRunner:
                 observer.logged(*details)
             elif kind == "progress":
                 observer.progressed(self._busy[worker][0], *details)
+            elif kind in ("breakpoint", "prompt", "quit"):
+                self._serve_debugger(worker, kind, *details)
             elif kind == "result":
                 task, result = self._busy.pop(worker)[0], details[0]
                 self._idle.append(worker)
@@ -92,11 +102,27 @@ class LocalRunner:
         return [results[task.number] for task in tasks]
 
     def _next_event(self) -> tuple[WorkerProcess, Event]:
+        """While one worker is being debugged, the others' events wait."""
+        if self._debugging not in self._busy:
+            self._debugging = None
+        for at, (worker, _) in enumerate(self._held):
+            if self._debugging in (None, worker):
+                return self._held.pop(at)
         while True:
             try:
-                return self._events.get(timeout=0.25)  # On Windows, a wait without a limit ignores Ctrl-C.
+                worker, event = self._events.get(timeout=0.25)  # On Windows, a wait without a limit ignores Ctrl-C.
             except queue.Empty:
                 continue
+            if self._debugging in (None, worker):
+                return worker, event
+            self._held.append((worker, event))
+
+    def _serve_debugger(self, worker: WorkerProcess, kind: str, prompt: str = "") -> None:
+        if kind == "quit":
+            raise terminal.DebuggerQuit
+        self._debugging = worker
+        self._setup.observer.debugger_started()
+        worker.send(terminal.read_command(prompt) if kind == "prompt" else "")
 
     def _retry(self, worker: WorkerProcess, step: Step) -> tuple[Task, int]:
         """A job's own exception would only happen again, but a worker may have been killed from outside."""

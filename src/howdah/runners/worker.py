@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 
 from howdah.lazy import np, pl
 from howdah.plan import Failure, Task, TaskResult, shipping
+from howdah.runners import breakpoints
 from howdah.runners.execution import configure_logging, execute
 from howdah.runners.phases import Phase
 from howdah.runners.worker_process import LOG_MARK
@@ -41,11 +42,13 @@ def load_libraries() -> None:
 def serve() -> None:
     requests, replies = claim_standard_streams()
     assignments: queue.SimpleQueue[tuple[Any, Task, int, str]] = queue.SimpleQueue()
+    answers: queue.SimpleQueue[str] = queue.SimpleQueue()
 
     def listen() -> None:
         try:
             while True:
-                assignments.put(pickle.load(requests))
+                request = pickle.load(requests)
+                answers.put(request) if isinstance(request, str) else assignments.put(request)
         finally:
             os._exit(0)
 
@@ -57,13 +60,19 @@ def serve() -> None:
             os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
+    breakpoints.install(lambda: send("breakpoint"), answers.get)
     load_libraries()
     briefing = None
     while True:
         new_briefing, task, attempt, attempt_id = assignments.get()
         briefing = new_briefing or briefing
         print(LOG_MARK + attempt_id, file=sys.__stderr__)
-        send("result", _run(briefing, task, attempt, attempt_id, send))
+        try:
+            send("result", _run(briefing, task, attempt, attempt_id, send))
+        except Exception as error:
+            if type(error).__name__ != "BdbQuit":
+                raise
+            send("quit")
 
 
 def _run(briefing: Any, task: Task, attempt: int, attempt_id: str, send: Any) -> TaskResult:

@@ -11,11 +11,15 @@ import time
 from typing import Any, TypeAlias
 
 from howdah.plan import Task
+from howdah.runners.breakpoints import PROMPT_MARK
 from howdah.units import KIB
 from howdah.worker_start import start_worker
 
 Event: TypeAlias = tuple[Any, ...]
-"""("progress", fraction), ("result", result), ("log", attempt id, text) or ("exited",)."""
+"""("progress", fraction), ("result", result), ("log", attempt id, text) or ("exited",).
+
+A debugger adds ("breakpoint",), which asks for a turn at the terminal, ("prompt", text) and ("quit",).
+"""
 
 LOG_MARK = "\0attempt "
 """Starts the line by which a worker says whose printing follows."""
@@ -32,10 +36,14 @@ class WorkerProcess:
 
     def assign(self, briefing: object, task: Task, attempt: int, attempt_id: str) -> None:
         """The briefing, which the tasks of a phase share, is sent only once."""
-        assert self._process.stdin is not None
         is_new, self._briefing = briefing is not self._briefing, briefing
+        self.send((briefing if is_new else None, task, attempt, attempt_id))
+
+    def send(self, request: object) -> None:
+        """An assignment, or a string for the worker's debugger."""
+        assert self._process.stdin is not None
         with contextlib.suppress(OSError):  # It has died, and an event will say so.
-            pickle.dump((briefing if is_new else None, task, attempt, attempt_id), self._process.stdin)
+            pickle.dump(request, self._process.stdin)
             self._process.stdin.flush()
 
     def stop(self, *, kill: bool) -> None:
@@ -72,7 +80,9 @@ class WorkerProcess:
         with self._process.stderr as stream:
             while data := stream.readline(64 * KIB):
                 text, marked, following = decoder.decode(data).partition(LOG_MARK)
-                if text:
+                if text.endswith(PROMPT_MARK):
+                    self._events.put((self, ("prompt", text.removesuffix(PROMPT_MARK))))
+                elif text:
                     self._events.put((self, ("log", attempt_id, text)))
                 if marked:
                     attempt_id = following.strip()

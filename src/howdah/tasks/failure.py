@@ -22,12 +22,16 @@ _MAX_CHARACTERS = 50_000
 
 
 def describe_failure(error: BaseException, context: TaskContext) -> Failure:
+    from howdah.tasks import evidence
+
     failure = Failure(context.step.spec.name, context.result.attempt_id, context.position.activity, summary(error))
     failure.traceback = user_traceback(error)
     if isinstance(error, RecordError):
         failure.place = error.place
     with contextlib.suppress(OSError, DataError):  # Finding a line's number reads the file, which may be the fault.
         context.position.describe(failure)
+    with contextlib.suppress(OSError, HowdahError):
+        failure.evidence = evidence.gather(context)
     return failure
 
 
@@ -52,14 +56,14 @@ def is_framework_file(name: str) -> bool:
     return name.startswith((_PACKAGE, "<howdah ", "<frozen importlib")) and not name.startswith(_BUILT_IN_JOBS)
 
 
-def _is_standard_library(name: str) -> bool:
+def is_standard_library(name: str) -> bool:
     return name.startswith(("<frozen ", os.path.dirname(os.__file__) + os.sep)) and "-packages" not in name
 
 
 def _drop_framework_frames(account: traceback.TracebackException) -> bool:
     """Returns whether any frames are left."""
     frames = [frame for frame in account.stack if not is_framework_file(frame.filename)]
-    frames = list(itertools.dropwhile(lambda frame: _is_standard_library(frame.filename), frames))
+    frames = list(itertools.dropwhile(lambda frame: is_standard_library(frame.filename), frames))
     account.stack = traceback.StackSummary.from_list(frames)
     earlier = [other for other in (account.__cause__, account.__context__) if other is not None]
     return any([bool(frames), *map(_drop_framework_frames, earlier)])
