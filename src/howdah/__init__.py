@@ -19,6 +19,13 @@ if TYPE_CHECKING:
     from howdah.job import Option as Option
     from howdah.job import chain as chain
     from howdah.plan import JobFailed as JobFailed
+    from howdah.reducers import Count as Count
+    from howdah.reducers import CountDistinct as CountDistinct
+    from howdah.reducers import Max as Max
+    from howdah.reducers import Mean as Mean
+    from howdah.reducers import Min as Min
+    from howdah.reducers import Sum as Sum
+    from howdah.reducers import Top as Top
 
 # Imported at first use, so that `howdah --help` and a worker load only what they need.
 _HOMES = {
@@ -27,6 +34,7 @@ _HOMES = {
     "formats": ["InputFormat", "OutputFormat"],
     "job": ["Chain", "Input", "Job", "Option", "chain"],
     "plan": ["JobFailed"],
+    "reducers": ["Count", "CountDistinct", "Max", "Mean", "Min", "Sum", "Top"],
 }
 __all__ = [name for names in _HOMES.values() for name in names]
 

@@ -77,7 +77,7 @@ def _leaf_code(dtype: pl.DataType) -> str | None:
     if isinstance(dtype, pl.Categorical | pl.Enum):
         return shapes.STR
     codes = {pl.String: shapes.STR, pl.Boolean: shapes.BOOL, pl.Binary: shapes.BYTES, pl.Date: shapes.DATE}
-    return shapes.NONE if dtype == pl.Null else codes.get(dtype.base_type())  # type: ignore[arg-type]
+    return shapes.NONE if dtype == pl.Null else codes.get(dtype.base_type())
 
 
 def _python_values(column: pl.Series) -> list[object]:

@@ -11,11 +11,15 @@ from howdah.errors import UsageError, did_you_mean
 from howdah.job.declarations import Option, options_of
 from howdah.job.job import Job
 from howdah.job.settings import RESERVED
+from howdah.tasks.expressions import as_expressions
+from howdah.tasks.vectorised import built_in
 
 METHODS = {
     "map": ("key", "value"),
     "combine": ("key", "values"),
     "reduce": ("key", "values"),
+    "map_batch": ("frame",),
+    "reduce_batch": ("frame",),
     "map_setup": (),
     "map_cleanup": (),
     "reduce_setup": (),
@@ -91,7 +95,10 @@ def _names_used_by(member: Any) -> Iterator[str]:
 
 def _signatures(job: Job) -> Iterator[str]:
     for name, parameters in METHODS.items():
-        if (method := getattr(job, name, None)) is not None:
+        method = getattr(job, name, None)
+        if name in ("combine", "reduce") and (as_expressions(method) or built_in(method)):
+            continue
+        if method is not None:
             try:
                 inspect.signature(method).bind(*parameters)
             except TypeError:
@@ -102,9 +109,18 @@ def _signatures(job: Job) -> Iterator[str]:
 
 def _conflicts(job: Job) -> Iterator[str]:
     def has(name: str) -> bool:
-        return getattr(job, name, None) not in (None, False)
+        found = getattr(job, name, None)
+        return found is not None and not (isinstance(found, int) and not found)
 
-    if not has("reduce"):
+    for method in ("map", "reduce"):
+        if has(method) and has(f"{method}_batch"):
+            yield f"has both {method} and {method}_batch. Keep one, or turn one off with `{method} = None`."
+    reducer, combiner = (built_in(getattr(job, name, None)) for name in ("reduce", "combine"))
+    if reducer and has("combine") and type(combiner) is not type(reducer):
+        yield f"has a combine, but howdah.{type(reducer).__name__} combines by itself. Remove combine."
+    if combiner and not reducer and not combiner.can_only_combine:
+        yield f"has howdah.{type(combiner).__name__} as its combiner, which would change the result. Use it as reduce."
+    if not has("reduce") and not has("reduce_batch"):
         for name in filter(has, _NEED_REDUCE):
             yield f"has {name} but no reduce, so it has no shuffle for that to act on. Define reduce, or remove {name}."
     ways_to_partition = list(filter(has, ("total_order", "partition", "partition_key")))

@@ -135,7 +135,7 @@ def _later_source(job: Job) -> Source:
 def _mapper(job: Job, declared: Input) -> Any:
     mapper = declared.map
     if mapper is None:
-        return "map" if getattr(job, "map", None) else None
+        return next((name for name in ("map_batch", "map") if getattr(job, name, None)), None)
     name = mapper if isinstance(mapper, str) else getattr(mapper, "__name__", "")
     if isinstance(mapper, str) or any(vars(owner).get(name) is mapper for owner in own_classes(job)):
         if not callable(getattr(job, name, None)):
@@ -149,7 +149,7 @@ def _mapper(job: Job, declared: Input) -> Any:
 
 def _reducers(job: Job, conf: Configuration) -> int | Literal["auto"]:
     """A number in the job stands. `--reducers` sets the other steps; `-D` only those that say nothing at all."""
-    if not getattr(job, "reduce", None):
+    if getattr(job, "reduce", None) is None and getattr(job, "reduce_batch", None) is None:
         return 0
     own = job.reducers
     if own is not None and own != "auto" and (type(own) is not int or own < 0):

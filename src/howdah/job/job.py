@@ -10,8 +10,11 @@ from howdah.job.declarations import Input, options_of
 from howdah.job.runnable import PathLike, Runnable, run_from_command_line
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from howdah.tasks.context import Previous, TaskContext, TaskInfo
 
+    Frames = pl.DataFrame | pl.LazyFrame | Iterable[pl.DataFrame | pl.LazyFrame] | None
     Yielded = Iterable[tuple[Any, Any]] | None
 
 
@@ -65,6 +68,12 @@ class Job(Runnable):
 
         def reduce(self, key: Any, values: Sequence[Any], /) -> Yielded:
             """Called once for each key, in key order. `values` behaves as a tuple, however large."""
+
+        def map_batch(self, frame: pl.DataFrame, /) -> Frames:
+            """In place of `map`, for many records at once. Return the key's column, and then the value's."""
+
+        def reduce_batch(self, frame: pl.DataFrame, /) -> Frames:
+            """In place of `reduce`, for many whole groups at once, in key order."""
 
         def map_setup(self) -> Yielded: ...
         def map_cleanup(self) -> Yielded: ...

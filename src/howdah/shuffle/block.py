@@ -23,6 +23,14 @@ class Block:
         self.values = values
 
     @classmethod
+    def one_each(cls, keys: Items, values: Items) -> Block:
+        return cls(keys, np.ones(len(keys), np.int32), values)
+
+    @classmethod
+    def of_one_key(cls, key: Items, values: Items) -> Block:
+        return cls(key, np.array([len(values)]), values)
+
+    @classmethod
     def concat(cls, blocks: Sequence[Block]) -> Block:
         return cls(
             Items.concat([block.keys for block in blocks]),

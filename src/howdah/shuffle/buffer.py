@@ -60,6 +60,7 @@ class MapOutputBuffer:
         partitioner: Partitioner | None = None,
         combiner: Combiner | None = None,
         inspect_keys: Callable[[Items], None] = lambda keys: None,
+        label: Callable[[], bytes] = bytes,
     ) -> None:
         self.spills: list[str] = []
         self.counters = counters.Counters()
@@ -70,11 +71,14 @@ class MapOutputBuffer:
         self._partitioner = partitioner
         self._combiner = combiner
         self._inspect_keys = inspect_keys
+        self._label = label
         self._held: list[Pairs] = []
         self._held_bytes = 0
 
-    def add(self, pairs: Pairs) -> None:
+    def add(self, pairs: Pairs, pinned_bytes: int = 0) -> None:
+        """`pinned_bytes` is memory that the pairs may keep alive: Polars' substrings are views of the whole."""
         self._hold(pairs)
+        self._held_bytes += pinned_bytes
         if self._held_bytes >= self._buffer_bytes:
             self._make_room(must_spill=False)
 
@@ -139,7 +143,7 @@ class MapOutputBuffer:
         del sorted_keys
         path = os.path.join(self._folder, f"spill-{len(self.spills)}")
         blocks = (groups.blocks(order[start:stop]) if start < stop else () for start, stop in pairwise(bounds))
-        runs = write_spill(path, self._partitions, blocks, self._buffer_bytes)
+        runs = write_spill(path, self._partitions, blocks, self._buffer_bytes, self._label())
         self.spills.append(path)
         self.counters.add(counters.SPILLED_RECORDS, len(groups.values))
         self.counters.add(counters.MAP_OUTPUT_MATERIALIZED_BYTES, sum(run.size for run in runs))

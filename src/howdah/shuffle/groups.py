@@ -15,9 +15,7 @@ from howdah.shuffle.block import Block
 from howdah.shuffle.key_types import check_neighbours
 from howdah.shuffle.order import ValueOrder, unsortable
 from howdah.shuffle.spool import Spool, SpooledValues
-from howdah.units import KIB
 
-_PIECE_BYTES = 512 * KIB
 # Python objects take several times the room of their columns.
 _SHARE_OF_BUFFER = 16
 
@@ -28,12 +26,12 @@ class LargeGroup(NamedTuple):
 
 
 class Grouper:
-    def __init__(self, value_order: ValueOrder | None, folder: str, buffer_bytes: int) -> None:
+    def __init__(self, value_order: ValueOrder | None, folder: str, buffer_bytes: int, piece_bytes: int) -> None:
         self.counters = counters.Counters()
         self._value_order = value_order
         self._folder = folder
         self._group_bytes = max(1, buffer_bytes // _SHARE_OF_BUFFER)
-        self._piece_bytes = min(_PIECE_BYTES, self._group_bytes)
+        self._piece_bytes = min(piece_bytes, self._group_bytes)
 
     def groups(self, merged: Iterable[Block]) -> Iterator[Block | LargeGroup]:
         """Blocks of whole groups, small enough to turn into Python objects, and between them the larger groups."""
@@ -60,7 +58,7 @@ class Grouper:
     def _closed(self, group: _OpenGroup) -> Block | LargeGroup:
         if group.spool is None:
             values = Items.concat(group.held)
-            return self._sorted(Block(group.key, np.array([len(values)]), values))
+            return self._sorted(Block.of_one_key(group.key, values))
         return LargeGroup(
             group.key, self._sorted_spool(group.spool, self._value_order) if self._value_order else group.spool
         )

@@ -34,12 +34,21 @@ class Run(NamedTuple):
         while offset < self.end:
             with open(self.path, "rb") as stream:
                 stream.seek(offset)
-                keys, counts, values = read_frame(stream, 3, self.end, f"The spill file {self.path}")
+                keys, counts, values, _ = self._read_frame(stream)
                 size = stream.tell() - offset
             offset += size
             distinct = Items.from_bytes(keys)
             numbers = np.frombuffer(counts, np.int32) if counts else np.ones(len(distinct), np.int32)
             yield Block(distinct, numbers, Items.from_bytes(values)), size
+
+    def label(self) -> bytes:
+        """What its writer had to tell its reader."""
+        with open(self.path, "rb") as stream:
+            stream.seek(self.start)
+            return self._read_frame(stream)[3]
+
+    def _read_frame(self, stream: BinaryIO) -> list[bytes]:
+        return read_frame(stream, 4, self.end, f"The spill file {self.path}")
 
 
 def block_bytes(buffer_bytes: int) -> int:
@@ -47,20 +56,23 @@ def block_bytes(buffer_bytes: int) -> int:
     return max(1, min(512 * KIB, buffer_bytes // 128))
 
 
-def write_run(stream: BinaryIO, blocks: Iterable[Block], buffer_bytes: int) -> Run:
+def write_run(stream: BinaryIO, blocks: Iterable[Block], buffer_bytes: int, label: bytes = b"") -> Run:
     start = stream.tell()
     for block in blocks:
         for piece in block.pieces(block_bytes(buffer_bytes)):
             counts = b"" if piece.is_one_each else piece.counts.astype(np.int32).tobytes()
-            write_frame(stream, piece.keys.to_bytes(), counts, piece.values.to_bytes())
+            write_frame(stream, piece.keys.to_bytes(), counts, piece.values.to_bytes(), label)
+            label = b""
     return Run(stream.name, start, stream.tell())
 
 
-def write_spill(path: str, partitions: int, blocks: Iterable[Iterable[Block]], buffer_bytes: int) -> list[Run]:
+def write_spill(
+    path: str, partitions: int, blocks: Iterable[Iterable[Block]], buffer_bytes: int, label: bytes = b""
+) -> list[Run]:
     """`blocks` gives each partition's blocks in turn."""
     with open(path, "xb") as stream:
         stream.seek(partitions * _ENTRY_BYTES)
-        runs = [write_run(stream, partition, buffer_bytes) for partition in blocks]
+        runs = [write_run(stream, partition, buffer_bytes, label) for partition in blocks]
         stream.seek(0)
         for run in runs:
             write_frame(stream, _RANGE.pack(run.start, run.end))

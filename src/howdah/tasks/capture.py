@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import inspect
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from types import GeneratorType, TracebackType
 from typing import Any
 
@@ -48,6 +48,10 @@ class Capture:
                 yield self._chunk(first, pairs)
         except JobError as error:
             raise error.with_traceback(_with_yield(error.__traceback__, pairs)) from error.__cause__
+
+    def chunks_of_calls(self, batches: Iterable[Iterable[Iterable[Any]]]) -> Iterator[Pairs]:
+        """For batches of calls of a job's method, each of which is made in its turn."""
+        return self.chunks(chain.from_iterable(chain.from_iterable(batches)))
 
     def _chunk(self, first: Any, rest: Iterator[Any]) -> Pairs:
         check_pair(first)

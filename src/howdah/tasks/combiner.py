@@ -3,19 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from howdah.errors import JobError, brief
 from howdah.lazy import np
 from howdah.shuffle import keys
 from howdah.shuffle.block import Block
+from howdah.shuffle.buffer import Combiner
 from howdah.tasks.capture import Capture, check_pair
 from howdah.tasks.context import TaskContext
+from howdah.tasks.expressions import ColumnNames
 from howdah.tasks.position import GroupPosition
+from howdah.tasks.vectorised import BlockPosition, block_combiner
 from howdah.units import MIB
 
 
-def combine_block(
+def combiner(context: TaskContext, names: ColumnNames) -> Combiner | None:
+    on_blocks = block_combiner(context.job, names)
+    if on_blocks is None:
+        combine = context.method("combine")
+        return combine and partial(_combine_in_python, context, combine)
+
+    def shrink(block: Block, fewest: int) -> Iterator[Block]:
+        with context.doing("combine"):
+            context.position = BlockPosition("combine", block.keys)
+            shrunk = on_blocks.shrink(block)
+        yield shrunk
+
+    return shrink
+
+
+def _combine_in_python(
     context: TaskContext, combine: Callable[..., Iterable[Any]], block: Block, fewest: int
 ) -> Iterator[Block]:
     """A key with under `fewest` values is left alone, and one with very many is combined in pieces."""
@@ -27,7 +46,7 @@ def combine_block(
             with context.doing("combine"):
                 chunks = list(Capture().chunks(_numbered_values(context, combine, groups)))
             for numbers, values in chunks:
-                yield Block(groups.keys.take(numbers.columns[0].to_numpy()), np.ones(len(values), np.int32), values)
+                yield Block.one_each(groups.keys.take(numbers.columns[0].to_numpy()), values)
 
 
 def _numbered_values(

@@ -7,7 +7,6 @@ import operator
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
 from typing import Any, NamedTuple
 
 from howdah.columns import Pairs
@@ -20,6 +19,7 @@ from howdah.shuffle.order import KeyOrder
 from howdah.tasks.capture import Capture
 from howdah.tasks.outputs import Outputs
 from howdah.tasks.position import KeyPosition, Position, RecordPosition
+from howdah.tasks.vectorised import FramePosition
 
 MAX_COUNTERS = 100_000
 
@@ -37,7 +37,7 @@ class TaskInfo:
     def input_file(self) -> str:
         """The file that the current record came from."""
         position = self._context.position
-        if not isinstance(position, RecordPosition):
+        if not isinstance(position, RecordPosition | FramePosition):
             raise JobError(
                 f"self.task.input_file is only known in map, not in {position.activity}: a task may read many files. "
                 "Read it in map, and yield it if the reducer needs it."
@@ -107,15 +107,16 @@ class TaskContext:
         yield
         self.position = interrupted
 
-    def yielded(self, phase: str, calls: Iterable[Iterable[Iterable[Any]]], capture: Capture) -> Iterator[Pairs]:
-        """All that a phase yields. `calls` gives batches of calls of the job's method, each made in its turn."""
-        around = chain(self._hook_call(f"{phase}_setup"), calls, self._hook_call(f"{phase}_cleanup"))
-        return capture.chunks(chain.from_iterable(chain.from_iterable(around)))
+    def between_hooks(self, phase: str, chunks: Iterator[Pairs], capture: Capture) -> Iterator[Pairs]:
+        """All that a phase yields: its setup's pairs, the chunks, and its cleanup's."""
+        yield from self._hook_pairs(f"{phase}_setup", capture)
+        yield from chunks
+        yield from self._hook_pairs(f"{phase}_cleanup", capture)
 
     def method(self, name: str) -> Callable[..., Iterable[Any]] | None:
         """One of the job's methods that yield."""
         found = getattr(self.job, name, None)
-        return found and as_generator(found, name)
+        return None if found is None else as_generator(found, name)
 
     def key_function(self, name: str) -> Callable[..., Any] | None:
         """One of the job's methods that return something about a key or a value."""
@@ -135,10 +136,10 @@ class TaskContext:
     def key_order(self) -> KeyOrder:
         return KeyOrder(self.step.spec.descending, self.key_function("sort_key"))
 
-    def _hook_call(self, name: str) -> Iterator[list[Iterable[Any]]]:
+    def _hook_pairs(self, name: str, capture: Capture) -> Iterator[Pairs]:
         if hook := self.method(name):
             self.position = Position(name)
-            yield [hook()]
+            yield from capture.chunks(hook())
 
 
 def as_generator(function: Callable[..., Any], name: str) -> Callable[..., Iterable[Any]]:

@@ -7,9 +7,11 @@ from functools import partial
 from typing import Any
 
 from howdah import counters
+from howdah.columns import Pairs
 from howdah.columns.items import Items, Numbers
 from howdah.columns.streamed import Streamed
 from howdah.errors import brief
+from howdah.formats import Records
 from howdah.lazy import np
 from howdah.plan import ReduceTask, Step, TaskResult
 from howdah.shuffle.block import Block
@@ -21,9 +23,15 @@ from howdah.shuffle.spool import SpooledValues
 from howdah.tasks.attempt import Attempt, run_attempt
 from howdah.tasks.capture import Capture
 from howdah.tasks.context import TaskContext
+from howdah.tasks.expressions import ColumnNames
 from howdah.tasks.position import GroupPosition, Position
+from howdah.tasks.vectorised import BlockPosition, BlockReducer, block_reducer
+from howdah.units import KIB, MIB
 
 _LARGEST_GROUPS = 3
+# How much of the columns goes into one frame, or is turned into Python objects at once.
+_FRAME_BYTES = 4 * MIB
+_OBJECTS_BYTES = 512 * KIB
 
 
 def run_reduce_task(step: Step, task: ReduceTask, attempt: Attempt, fetch: Callable[[], Sequence[Run]]) -> TaskResult:
@@ -39,9 +47,19 @@ def _reduce(fetch: Callable[[], Sequence[Run]], context: TaskContext) -> None:
     descending = step.spec.values_descending
     value_order = None if descending is None else ValueOrder(descending, context.key_function("value_sort_key"))
     merger = Merger(context.key_order(), context.scratch(), step.buffer_bytes)
-    grouper = Grouper(value_order, context.scratch(), step.buffer_bytes)
+    has_names = getattr(context.job, "map_batch", None) is not None
+    reducer = block_reducer(
+        context.job, ColumnNames(next(filter(None, map(Run.label, runs)), b"") if has_names else b"")
+    )
+    grouper = Grouper(value_order, context.scratch(), step.buffer_bytes, _FRAME_BYTES if reducer else _OBJECTS_BYTES)
     context.progress = lambda: merger.progress
-    chunks = context.yielded("reduce", _calls(context, grouper.groups(merger.blocks(runs))), Capture())
+    groups = _counted(context, grouper.groups(merger.blocks(runs)))
+    capture = Capture()
+    chunks = _block_chunks(context, reducer, groups) if reducer else capture.chunks_of_calls(_calls(context, groups))
+    if reducer and isinstance(step.part_format, Records) and step.part_format is step.spec.output_format:
+        # These chunks follow the memory limit, and an output's bytes must not.
+        chunks = capture.chunks(pair for chunk in chunks for pair in chunk.to_list())
+    chunks = context.between_hooks("reduce", chunks, capture)
     context.outputs.write_part(chunks, context.doing, counters.REDUCE_OUTPUT_RECORDS)
     context.counters.merge(merger.counters)
     context.counters.merge(grouper.counters)
@@ -50,21 +68,41 @@ def _reduce(fetch: Callable[[], Sequence[Run]], context: TaskContext) -> None:
 def _calls(context: TaskContext, groups: Iterator[Block | LargeGroup]) -> Iterator[Iterable[Iterable[Any]]]:
     reduce = context.method("reduce")
     assert reduce is not None
-    context.counters.add(counters.REDUCE_INPUT_GROUPS, 0)
-    context.counters.add(counters.REDUCE_INPUT_RECORDS, 0)
-    context.position = Position("merging map output")
     for group in groups:
         if isinstance(group, Block):
-            _count(context, group.keys, group.counts)
             position = context.position = GroupPosition("reduce", group.keys.to_list(), group.values_of)
             yield map(reduce, position.keys, group.value_tuples())
         else:
-            _count(context, group.key, np.array([len(group.spool)]))
             key, values = group.key.item(0), SpooledValues(group.spool)
             context.position = GroupPosition("reduce", [key], [values].__getitem__)
             pairs = reduce(key, values)
             yield [_with_values_streamed(pairs) if context.step.part_format.streams_values else pairs]
-        context.position = Position("merging map output")
+
+
+def _block_chunks(context: TaskContext, reducer: BlockReducer, groups: Iterator[Block | LargeGroup]) -> Iterator[Pairs]:
+    activity = "reduce_batch" if getattr(context.job, "reduce_batch", None) else "reduce"
+    for group in groups:
+        if isinstance(group, Block):
+            context.position = BlockPosition(activity, group.keys)
+            pairs = reducer.finish(group)
+        else:
+            context.position = BlockPosition(activity, group.key)
+            pairs = reducer.finish_large(group.key, group.spool, context.scratch(), context.step.buffer_bytes)
+        if len(pairs.keys):
+            yield pairs
+
+
+def _counted(context: TaskContext, groups: Iterator[Block | LargeGroup]) -> Iterator[Block | LargeGroup]:
+    context.counters.add(counters.REDUCE_INPUT_GROUPS, 0)
+    context.counters.add(counters.REDUCE_INPUT_RECORDS, 0)
+    merging = context.position = Position("merging map output")
+    for group in groups:
+        if isinstance(group, Block):
+            _count(context, group.keys, group.counts)
+        else:
+            _count(context, group.key, np.array([len(group.spool)]))
+        yield group
+        context.position = merging
 
 
 def _count(context: TaskContext, keys: Items, counts: Numbers) -> None:

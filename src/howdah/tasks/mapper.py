@@ -1,0 +1,96 @@
+"""Reading a map task's splits, and calling the job on their records or frames."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any, TypeVar
+
+from howdah import counters
+from howdah.columns import Pairs
+from howdah.errors import DataError
+from howdah.formats import Batch, FrameBatch, Place, ReadContext, Split
+from howdah.tasks.bad_records import BadRecords
+from howdah.tasks.capture import Capture
+from howdah.tasks.context import TaskContext, as_generator
+from howdah.tasks.expressions import ColumnNames
+from howdah.tasks.position import Position, RecordPosition
+from howdah.tasks.vectorised import FramePosition, checked_keys
+
+B = TypeVar("B", Batch, FrameBatch)
+
+
+class Mapper:
+    def __init__(self, context: TaskContext, splits: Sequence[Split]) -> None:
+        self.names = ColumnNames()
+        self.frame_bytes = 0
+        """The size of the frame that the latest chunk came from, if it came from one."""
+        self._context = context
+        self._splits = splits
+        self._sources = context.step.spec.sources
+        self._bad_records = BadRecords(context)
+        self._reading = ReadContext(context.storage, self._bad_records.unreadable)
+        context.counters.add(counters.MAP_INPUT_RECORDS, 0)
+
+    def chunks(self, capture: Capture) -> Iterator[Pairs]:
+        return self._context.between_hooks("map", self._of_each_input(capture), capture)
+
+    def close(self) -> None:
+        self._bad_records.close()
+
+    def _of_each_input(self, capture: Capture) -> Iterator[Pairs]:
+        for name, splits in groupby(self._splits, lambda split: split.file.input_name):
+            format, mapper = self._sources[name]
+            if mapper == "map_batch":
+                chunks = self._frame_chunks(self._batches(splits, format.read_frames))
+                yield from checked_keys(chunks) if self._context.step.reducers else chunks
+            else:
+                yield from capture.chunks_of_calls(self._calls(mapper, self._batches(splits, format.read)))
+
+    def _calls(self, declared: Any, batches: Iterator[tuple[Split, Batch]]) -> Iterator[Iterable[Iterable[Any]]]:
+        context = self._context
+        mapper = context.method(declared) if isinstance(declared, str) else declared and as_generator(declared, "map")
+        mapper = mapper and self._bad_records.guarded(mapper)
+        for split, batch in batches:
+            position = context.position = RecordPosition(split, batch)
+            yield (
+                map(mapper, position.keys, batch.values) if mapper else [zip(position.keys, batch.values, strict=True)]
+            )
+
+    def _frame_chunks(self, batches: Iterator[tuple[Split, FrameBatch]]) -> Iterator[Pairs]:
+        for split, batch in batches:
+            self._context.position = FramePosition(split, batch)
+            self.frame_bytes = int(batch.frame.estimated_size())
+            yield from self.names.pairs_of(self._context.job.map_batch(batch.frame), "map_batch")
+        self.frame_bytes = 0
+
+    def _batches(
+        self, splits: Iterable[Split], read: Callable[[Split, ReadContext], Iterator[B]]
+    ) -> Iterator[tuple[Split, B]]:
+        context, reading = self._context, Position("reading the input")
+        for split in splits:
+            context.position = reading
+            batches = read(split, self._reading)
+            for batch in batches if split.limit is None else _selected(batches, split.skip, split.skip + split.limit):
+                if count := len(batch[0]):
+                    context.counters.add(counters.MAP_INPUT_RECORDS, count)
+                    yield split, batch
+                    context.position = reading
+            file, status = split.file, context.storage.status(split.file.uri)
+            if status is None or (status.size, status.modified_ns) != (file.size, file.modified_ns):
+                raise DataError(f"{file.name} changed while the job was running. Run it again once it is complete.")
+
+
+def _selected(batches: Iterator[B], start: int, stop: int) -> Iterator[B]:
+    for batch in batches:
+        count = len(batch[0])
+        if start < count:
+
+            def place(index: int, first: int = start, whole: B = batch) -> Place:
+                return whole.place(first + index)
+
+            columns: Sequence[Any] = batch[:-1]
+            yield batch._make([*(column[start:stop] for column in columns), place])
+        start, stop = max(0, start - count), stop - count
+        if stop <= 0:
+            return
