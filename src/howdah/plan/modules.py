@@ -5,12 +5,16 @@ from __future__ import annotations
 import importlib
 import importlib.machinery
 import importlib.util
+import linecache
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
+SCRIPT = "howdah_script"
+"""The name under which a node imports the script that started the run."""
 _loading: list[str] = []
 
 
@@ -64,6 +68,25 @@ def import_module(name: str, file: str | None = None) -> ModuleType:
             del sys.modules[name]
             raise
         return module
+
+
+def add_shipped_folder(folder: str, origins: Mapping[str, str]) -> None:
+    """Import a job's modules from a node's copy. Tracebacks name the user's own files, which `origins` gives."""
+
+    class Loader(importlib.machinery.SourceFileLoader):
+        def get_code(self, fullname: str) -> CodeType:
+            origin = origins.get(Path(self.path).relative_to(folder).as_posix(), self.path)
+            source = importlib.util.decode_source(self.get_data(self.path))
+            linecache.cache[origin] = len(source), None, [f"{line}\n" for line in source.split("\n")], origin
+            return compile(source, origin, "exec", dont_inherit=True)
+
+    def finder(path: str) -> importlib.machinery.FileFinder:
+        if not (path + os.sep).startswith(folder + os.sep):
+            raise ImportError(path)
+        return importlib.machinery.FileFinder(path, (Loader, [".py"]))
+
+    sys.path_hooks.insert(0, finder)
+    sys.path.insert(0, folder)
 
 
 def _names_another_module(name: str, file: Path) -> bool:

@@ -1,7 +1,7 @@
-"""A step as bytes, for another process.
+"""A step as bytes, for another process or another machine.
 
 Importable classes travel by name. Those of a running script or notebook travel by value, with their source lines, so
-that tracebacks still show them.
+that tracebacks still show them. Bytecode suits only one version of Python, so for another the script is imported.
 """
 
 from __future__ import annotations
@@ -12,15 +12,18 @@ import enum
 import io
 import linecache
 import marshal
+import os
 import pickle
 import sys
-from types import CodeType
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from howdah.errors import UsageError
-from howdah.plan import modules
+from howdah.errors import HowdahError, UsageError
+from howdah.plan import modules, scripts
 from howdah.plan.job_state import JobState
-from howdah.plan.step import Step
+from howdah.plan.step import JobSpec, Step
 
 
 class PackedStep(NamedTuple):
@@ -28,49 +31,85 @@ class PackedStep(NamedTuple):
     """The jobs' modules and their files."""
     sources: dict[str, list[str]]
     payload: bytes
-    """Two pickles: the step, then the script's classes."""
+    """Two pickles: the step, then what to put in `__main__`."""
 
 
-def pack(step: Step) -> PackedStep:
-    import cloudpickle
+class Needs(NamedTuple):
+    """What a job's pickle refers to."""
 
-    sources: dict[str, list[str]] = {}
+    modules: set[str]
+    sources: list[str]
+    """Of the code that travels by value."""
 
-    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-        def __init__(self, stream: io.BytesIO) -> None:
-            super().__init__(stream)
-            self.script_classes: list[type] = []
 
-        def reducer_override(self, item: object) -> Any:
-            if isinstance(item, CodeType):  # cloudpickle would drop the file's name.
-                sources[item.co_filename] = linecache.getlines(item.co_filename)
-                return marshal.loads, (marshal.dumps(item),)
-            if isinstance(item, type) and item.__module__ == "__main__" and item.__qualname__ == item.__name__:
-                self.script_classes.append(item)
-            return super().reducer_override(item)
+class _NeedsBytecode(Exception):
+    """The message names a function that cannot be imported."""
 
-    def dumps(*items: object) -> bytes:
+
+class _Packer:
+    """Pickles, and notes what it meets. With `by_name`, it refuses whatever would need bytecode."""
+
+    def __init__(self, *, by_name: bool = False, is_leaving: bool = False) -> None:
+        self.by_name, self.is_leaving = by_name, is_leaving
+        self.modules: set[str] = set()
+        self.sources: dict[str, list[str]] = {}
+        self.global_names: set[str] = set()
+
+    def dumps(self, *items: object) -> bytes:
+        import cloudpickle
+
+        script_classes: dict[str, type] = {}  # Values of these classes are pickled by name.
+        reduce = self._reduce
+
+        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+            def reducer_override(self, item: object) -> Any:
+                if isinstance(item, type) and item.__module__ == "__main__" and item.__qualname__ == item.__name__:
+                    script_classes[item.__name__] = item
+                return reduce(item) or super().reducer_override(item)
+
         stream = io.BytesIO()
         pickler = Pickler(stream)
         pickler.dump(items)
-        pickler.dump(list(pickler.script_classes))
+        pickler.dump(dict(script_classes))
         return stream.getvalue()
 
-    def dumps_with(state: Any) -> bytes:
-        spec = dataclasses.replace(step.spec, state=JobState(state[0], state[1], is_disposable=True), options={})
-        return dumps(dataclasses.replace(step, spec=spec), _script_data_classes(dumps))
+    def dumps_with_state(self, spec: JobSpec, wrap: Callable[[JobSpec], object], *extra: object) -> bytes:
+        def dumps(state: Any) -> bytes:
+            own = dataclasses.replace(spec, state=JobState(state[0], state[1], is_disposable=True), options={})
+            return self.dumps(wrap(own), *extra, _script_data_classes(self.dumps))
 
-    try:
-        payload = dumps_with((step.spec.state.job, step.spec.state.shared))
-    except Exception:
-        state = step.spec.state.copied(lambda part: dumps(part) and part)
         try:
-            payload = dumps_with(state)
-        except Exception as error:
-            raise UsageError(f"A format or mapper of {step.spec.name} cannot be sent to its tasks: {error}.") from None
-    names = {kind.__module__ for kind in (*step.companions, type(step.spec.state.job))} - {"__main__"}
-    files = {name: getattr(sys.modules[name], "__file__", None) for name in sorted(names) if name in sys.modules}
-    return PackedStep(files, sources, payload)
+            return dumps((spec.state.job, spec.state.shared))
+        except _NeedsBytecode:
+            raise
+        except Exception:
+            state = spec.state.copied(lambda part: self.dumps(part) and part)
+            try:
+                return dumps(state)
+            except Exception as error:
+                raise UsageError(f"A format or mapper of {spec.name} cannot be sent to its tasks: {error}.") from None
+
+    def _reduce(self, item: object) -> Any:
+        if isinstance(item, CodeType):  # cloudpickle would drop the file's name.
+            if self.by_name:
+                raise _NeedsBytecode(f"{item.co_qualname} ({item.co_filename}, line {item.co_firstlineno})")
+            self.sources[item.co_filename] = linecache.getlines(item.co_filename)
+            self.global_names.update(scripts.names_used_by(item))
+            return marshal.loads, (marshal.dumps(item),)
+        if isinstance(item, Path) and self.is_leaving:  # Its class differs between systems and versions of Python.
+            return _path, (item.as_posix(),)
+        if isinstance(item, ModuleType):
+            self.modules.add(item.__name__)
+        elif isinstance(item, type | FunctionType) and isinstance(item.__module__, str):
+            self.modules.add(item.__module__)
+            if self.by_name and item.__module__ == "__main__" and "<" not in item.__qualname__:
+                return scripts.find, (item.__qualname__,)
+        return None
+
+
+def pack(step: Step) -> PackedStep:
+    """For another process on this machine."""
+    return _pack(step, _Packer())
 
 
 def unpack(packed: PackedStep) -> Step:
@@ -81,10 +120,59 @@ def unpack(packed: PackedStep) -> Step:
         modules.import_module(name, path)
     with modules.loading("a module that the job uses"):
         unpickler = pickle.Unpickler(io.BytesIO(packed.payload))
-        step: Step = unpickler.load()[0]
-        for kind in unpickler.load():  # Values of these classes are pickled by name.
-            setattr(sys.modules["__main__"], kind.__name__, kind)
+        step: Step
+        step, script_globals, _ = unpickler.load()
+        vars(sys.modules["__main__"]).update(unpickler.load(), **script_globals)
     return step
+
+
+def survey(specs: Sequence[JobSpec]) -> Needs:
+    packer = _Packer()
+    for spec in specs:
+        packer.dumps_with_state(spec, lambda own: own)
+    return Needs(packer.modules, ["".join(lines) for lines in packer.sources.values()])
+
+
+def ship(step: Step, other_python: str | None = None) -> bytes:
+    """For a node that has the job's bundle. `other_python` is its version, if that is not this one's."""
+    packer = _Packer(is_leaving=True)
+    packed = _pack(step, packer)
+    if other_python and packer.sources:
+        try:
+            script_globals = scripts.globals_named(packer.global_names) if "__main__" in packer.modules else {}
+            packed = _pack(step, _Packer(by_name=True, is_leaving=True), script_globals)
+        except (_NeedsBytecode, scripts.NotImportable) as error:
+            problem = str(error)
+            if isinstance(error, _NeedsBytecode):
+                problem = f"{error} cannot be imported by name. Define it with `def`, at the top level of its file"
+            raise UsageError(
+                f"The nodes have Python {other_python} and this is {sys.version_info[0]}.{sys.version_info[1]}, so they "
+                f"must import {step.spec.name} from its file. But {problem}, or use the same Python at both ends."
+            ) from None
+    return pickle.dumps(packed._replace(modules=dict.fromkeys(packed.modules)))
+
+
+def unship(data: bytes) -> Step:
+    try:
+        return unpack(pickle.loads(data))
+    except ModuleNotFoundError as error:
+        import socket
+
+        raise HowdahError(
+            f"The node {os.environ.get('NM_HOST') or socket.gethostname()} has no module {error.name}. List its "
+            "package under `dependencies`, in the job's `# /// script` header or in pyproject.toml."
+        ).with_traceback(error.__traceback__) from None
+
+
+def _pack(step: Step, packer: _Packer, script_globals: dict[str, object] | None = None) -> PackedStep:
+    payload = packer.dumps_with_state(step.spec, lambda own: dataclasses.replace(step, spec=own), script_globals or {})
+    names = {kind.__module__ for kind in (*step.companions, type(step.spec.state.job))} - {"__main__"}
+    files = {name: getattr(sys.modules[name], "__file__", None) for name in sorted(names) if name in sys.modules}
+    return PackedStep(files, packer.sources, payload)
+
+
+def _path(text: str) -> Path:
+    return Path(text)
 
 
 def _script_data_classes(dumps: Any) -> list[type]:
