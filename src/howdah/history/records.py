@@ -32,13 +32,17 @@ class StepRecord:
     name: str
     maps: int
     reducers: int
-    combines: bool = False
+    may_combine: bool = True
+    """False where the order of a key's values matters."""
     progress: dict[str, float] = field(default_factory=dict)
     """From 0 to 1, by phase."""
     counters: Counters = field(default_factory=Counters)
     unsplit_file: tuple[str, int] | None = None
-    """The name and size of the largest input file that cannot be split."""
-    input_bytes: int = 0
+    """The name and size of the largest split, if it is a file that cannot be cut."""
+    largest_groups: list[tuple[str, int, int]] = field(default_factory=list)
+    """The few keys with the most values: each as text, with that number and its reducer."""
+    replicas: int = 1
+    """Of what it wrote to HDFS."""
 
 
 class AttemptRecord(NamedTuple):
@@ -48,7 +52,7 @@ class AttemptRecord(NamedTuple):
     """"map", "reduce" or "sample"."""
     number: int
     state: str
-    """"running", "succeeded" or "failed"; "stopped" if the run ended first; "superseded" if a twin's result was used."""
+    """"running", "succeeded" or "failed"; "stopped" if the run ended first; "superseded" if a twin finished first."""
     started: float
     finished: float | None = None
     host: str = ""
@@ -63,11 +67,14 @@ class AttemptRecord(NamedTuple):
         return (self.finished or time.time()) - self.started
 
 
-class AttemptDetail(NamedTuple):
-    """Kept apart, since a page of many attempts needs none of it."""
+class ProfileLine(NamedTuple):
+    """Time spent on one line of a job, calls to libraries included. Without a file, on something that Howdah did."""
 
-    counters: Counters
-    largest_groups: list[tuple[str, int]]
+    file: str
+    line: int
+    function: str
+    source: str
+    seconds: float
 
 
 @dataclass

@@ -11,8 +11,8 @@ from howdah.history.records import Application, RunRecord, StepRecord
 from howdah.plan import Failure
 from howdah.processes import Process
 
-VERSION = 2
-FILE_NAME = "runs.sqlite"
+VERSION = 1
+FILE_NAME = "history.db"
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS runs (
@@ -26,7 +26,7 @@ CREATE TABLE IF NOT EXISTS attempts (
     run TEXT NOT NULL REFERENCES runs ON DELETE CASCADE, id TEXT NOT NULL, step INTEGER NOT NULL, phase TEXT NOT NULL,
     number INTEGER NOT NULL, state TEXT NOT NULL, started REAL NOT NULL, finished REAL, host TEXT NOT NULL,
     records_in INTEGER NOT NULL, records_out INTEGER NOT NULL, bytes_in INTEGER NOT NULL,
-    cpu_milliseconds INTEGER NOT NULL, error TEXT NOT NULL, detail TEXT, PRIMARY KEY (run, id)
+    cpu_milliseconds INTEGER NOT NULL, error TEXT NOT NULL, counters TEXT, PRIMARY KEY (run, id)
 );
 CREATE TABLE IF NOT EXISTS logs (
     run TEXT NOT NULL REFERENCES runs ON DELETE CASCADE, position INTEGER NOT NULL, attempt TEXT NOT NULL,
@@ -39,7 +39,9 @@ CREATE TABLE IF NOT EXISTS attachments (
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
-RUN_COLUMNS = "id, name, runner, output, started, state, finished, owner, stop_signal, steps, applications, failure, plan"
+RUN_COLUMNS = (
+    "id, name, runner, output, started, state, finished, owner, stop_signal, steps, applications, failure, plan"
+)
 
 
 def storable(text: str) -> str:

@@ -7,7 +7,7 @@ import os
 import shutil
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Self
 from howdah.counters import Counters
 from howdah.errors import HowdahError, UsageError
 from howdah.history import schema
-from howdah.history.records import Application, AttemptDetail, AttemptRecord, RunRecord, StepRecord
+from howdah.history.records import Application, AttemptRecord, ProfileLine, RunRecord, StepRecord
 from howdah.history.schema import RUN_COLUMNS, storable
 from howdah.home import data_folder
 from howdah.plan import Failure
@@ -24,12 +24,14 @@ from howdah.processes import Process
 # A live run writes far more often than this. Only silence can tell of the death of one on another machine.
 _SILENT_SECONDS = 3600
 _EXPIRED_AT_ONCE = 10
+LOG_CHARACTERS = 500_000
 _ATTEMPT_COLUMNS = ", ".join(AttemptRecord._fields)
 _MATCHES = "(:state IS NULL OR state = :state) AND (instr(lower(name), lower(:text)) OR instr(id, :text))"
 
 
 class LogEntry(NamedTuple):
     position: int
+    """How many characters the run had logged by the end of this entry."""
     attempt: str
     """Empty for what Howdah itself said."""
     text: str
@@ -135,10 +137,12 @@ class History:
             for attempt in attempts
         ]
 
-    def detail(self, run_id: str, attempt_id: str) -> AttemptDetail:
-        rows = self._execute("SELECT detail FROM attempts WHERE run = ? AND id = ?", (run_id, attempt_id))
-        counters, groups = json.loads(rows[0][0]) if rows and rows[0][0] else ({}, [])
-        return AttemptDetail(Counters(counters), [(key, count) for key, count in groups])
+    def attempt_counters(self, run_id: str, attempt_id: str) -> Counters:
+        rows = self._execute("SELECT counters FROM attempts WHERE run = ? AND id = ?", (run_id, attempt_id))
+        return Counters(json.loads(rows[0][0]) if rows else None)
+
+    def profile(self, run_id: str) -> list[ProfileLine]:
+        return list(map(ProfileLine._make, self.attachment(run_id, "profile") or ()))
 
     def logs(self, run_id: str, after: int = 0) -> list[LogEntry]:
         query = "SELECT position, attempt, text FROM logs WHERE run = ? AND position > ? ORDER BY position"
@@ -164,43 +168,47 @@ class History:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        self._execute("BEGIN IMMEDIATE")
+        self._execute("BEGIN EXCLUSIVE")  # Any waiting is then done here, not at the commit.
         with self._explained(), self._database:
             yield
 
-    def start(self, run: RunRecord) -> None:
-        """A run that is there already is being taken over, and keeps its start, its plan and its applications."""
+    def start(self, run: RunRecord) -> list[StepRecord]:
+        """A run that is there already changes only its owner and state. Returns the steps that it has."""
         row = (*schema.run_row(run), time.time())
         self._execute(
             f"INSERT INTO runs ({RUN_COLUMNS}, updated) VALUES ({', '.join('?' * len(row))}) ON CONFLICT DO UPDATE SET "
             "state = excluded.state, owner = excluded.owner, stop_signal = excluded.stop_signal",
             row,
         )
+        return self._runs("id = ?", run.id)[0].steps
 
     def save_steps(self, run_id: str, steps: Sequence[StepRecord]) -> None:
         values = schema.steps_column(steps), time.time(), run_id
         self._execute("UPDATE runs SET steps = ?, updated = ? WHERE id = ?", values)
 
-    def save_attempts(self, run_id: str, attempts: Iterable[tuple[AttemptRecord, AttemptDetail | None]]) -> None:
-        rows = ((run_id, *attempt, detail and json.dumps(detail)) for attempt, detail in attempts)
+    def save_attempts(self, run_id: str, attempts: Iterable[tuple[AttemptRecord, Counters]]) -> None:
+        rows = ((run_id, *attempt, json.dumps(counters)) for attempt, counters in attempts)
         places = ", ".join("?" * (len(AttemptRecord._fields) + 2))
         with self._explained():
             self._database.executemany(f"INSERT OR REPLACE INTO attempts VALUES ({places})", rows)
 
-    def add_logs(self, run_id: str, entries: Iterable[tuple[str, str]]) -> None:
-        """Each entry is an attempt's id and its text."""
-        following = "SELECT ?, coalesce(max(position), 0) + 1, ?, ? FROM logs WHERE run = ?"
-        for attempt, text in entries:
-            self._execute(f"INSERT INTO logs {following}", (run_id, attempt, storable(text), run_id))
+    def add_logs(self, run_id: str, texts: Mapping[str, str], skipped: int = 0) -> None:
+        """Add each attempt's text, after a gap of `skipped` characters. Only the end of a long log is kept."""
+        [(last,)] = self._execute("SELECT coalesce(max(position), 0) FROM logs WHERE run = ?", (run_id,))
+        position = last + skipped
+        for attempt, text in zip(texts, map(storable, texts.values()), strict=True):
+            position += len(text)
+            self._execute("INSERT INTO logs VALUES (?, ?, ?, ?)", (run_id, position, attempt, text))
+        self._execute("DELETE FROM logs WHERE run = ? AND position <= ?", (run_id, position - LOG_CHARACTERS))
 
     def finish(self, run_id: str, state: str, failure: Failure | None = None) -> None:
-        values = state, time.time(), schema.failure_column(failure), run_id
-        self._execute("UPDATE runs SET state = ?, finished = ?, failure = ? WHERE id = ?", values)
+        values = state, time.time(), time.time(), schema.failure_column(failure), run_id
+        self._execute("UPDATE runs SET state = ?, finished = ?, updated = ?, failure = ? WHERE id = ?", values)
 
     def expire(self, days: float) -> None:
-        """Remove a few finished runs that are older. Every run does this, so none has much to do."""
-        query = "SELECT id FROM runs WHERE started < ? AND state NOT IN ('running', 'detached') LIMIT ?"
-        for (run_id,) in self._execute(query, (time.time() - days * 86400, _EXPIRED_AT_ONCE)):
+        """Remove a few runs that ended longer ago. Every run does this, so none has much to do."""
+        query = "SELECT id FROM runs WHERE started < :old AND updated < :old AND state != 'detached' LIMIT :few"
+        for (run_id,) in self._execute(query, {"old": time.time() - days * 86400, "few": _EXPIRED_AT_ONCE}):
             shutil.rmtree(self._home / "runs" / run_id, ignore_errors=True)
             self._execute("DELETE FROM runs WHERE id = ?", (run_id,))
 

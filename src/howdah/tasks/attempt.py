@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import os
+import platform
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from howdah import counters
+from howdah.conf import keys
 from howdah.plan import Step, Task, TaskResult
 from howdah.tasks.context import TaskContext
 from howdah.tasks.failure import describe_failure
+from howdah.tasks.printing import overheard
 
 
 @dataclass
@@ -33,6 +36,7 @@ class Attempt:
 def run_attempt(step: Step, task: Task, attempt: Attempt, work: Callable[[TaskContext], None]) -> TaskResult:
     """A failure comes back in the result. Only an interrupt, or quitting the debugger, is raised."""
     result = TaskResult(step.attempt_id(task, attempt.number), task.phase, task.number, time.time(), 0.0)
+    result.host = platform.node()
     cpu_before = _cpu_seconds()
     with contextlib.ExitStack() as stack:
         job = stack.enter_context(step.spec.state.private_copy())
@@ -41,6 +45,11 @@ def run_attempt(step: Step, task: Task, attempt: Attempt, work: Callable[[TaskCo
         try:
             if attempt.side_folder:
                 stack.enter_context(contextlib.chdir(attempt.side_folder))
+            stack.enter_context(overheard(result.attempt_id))
+            if step.conf.flag(keys.PROFILE):
+                from howdah.tasks.profiling import profiled
+
+                stack.enter_context(profiled(context, sys._getframe()))
             work(context)
             context.finish()
         except BaseException as error:
