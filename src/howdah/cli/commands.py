@@ -16,6 +16,7 @@ _COMMANDS = {
     "replay": "Run a failed record again, under the debugger.",
     "why": "Show the input lines behind one key.",
     "package": "Put a job and all that it needs in one file.",
+    "streaming": "Run Hadoop Streaming's command line, with any executables.",
     "fs": "Work with files on HDFS, as `hadoop fs` does.",
     "job": "List, follow, stop and report on runs.",
     "ui": "Show runs and files in a browser.",

@@ -28,6 +28,8 @@ SETTINGS = {
     "output_encoding": NamedSetting(keys.OUTPUT_ENCODING, "NAME", "Of text output; UTF-8 by default."),
     "skip_lines": NamedSetting(keys.SKIP_LINES, "N", "Header or title lines to skip at the top of each file."),
     "delimiter": NamedSetting(keys.DELIMITER, "CHARACTER", "Between the fields of CSV input."),
+    "columns": NamedSetting("howdah.parquet.columns", "A,B", "The only columns to read from Parquet input."),
+    "compress": NamedSetting("howdah.output.compress", "CODEC", "gzip, bzip2, deflate, zstd, snappy, lz4 or none."),
     "limit": NamedSetting(keys.LIMIT, "N", "Try the job on the first N records."),
     "sample": NamedSetting(keys.SAMPLE, "FRACTION", "Try the job on a part of the input, such as 0.01."),
     "pdb": NamedSetting(keys.PDB, None, "Stop in the debugger at the first exception."),

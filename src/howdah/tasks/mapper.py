@@ -14,6 +14,7 @@ from howdah.tasks.bad_records import BadRecords
 from howdah.tasks.capture import Capture
 from howdah.tasks.context import TaskContext, as_generator
 from howdah.tasks.expressions import ColumnNames
+from howdah.tasks.looping import calls_of
 from howdah.tasks.position import Position, RecordPosition
 from howdah.tasks.vectorised import FramePosition, checked_keys
 
@@ -50,12 +51,10 @@ class Mapper:
     def _calls(self, declared: Any, batches: Iterator[tuple[Split, Batch]]) -> Iterator[Iterable[Iterable[Any]]]:
         context = self._context
         mapper = context.method(declared) if isinstance(declared, str) else declared and as_generator(declared, "map")
-        mapper = mapper and self._bad_records.guarded(mapper)
+        calls = mapper and calls_of(self._bad_records.guarded(mapper), sum(split.length for split in self._splits))
         for split, batch in batches:
             position = context.position = RecordPosition(split, batch)
-            yield (
-                map(mapper, position.keys, batch.values) if mapper else [zip(position.keys, batch.values, strict=True)]
-            )
+            yield calls(position.keys, batch.values) if calls else [zip(position.keys, batch.values, strict=True)]
 
     def _frame_chunks(self, batches: Iterator[tuple[Split, FrameBatch]]) -> Iterator[Pairs]:
         for split, batch in batches:

@@ -24,6 +24,7 @@ from howdah.tasks.attempt import Attempt, run_attempt
 from howdah.tasks.capture import Capture
 from howdah.tasks.context import TaskContext
 from howdah.tasks.expressions import ColumnNames
+from howdah.tasks.looping import calls_of
 from howdah.tasks.position import GroupPosition, Position
 from howdah.tasks.vectorised import BlockPosition, BlockReducer, block_reducer
 from howdah.units import KIB, MIB
@@ -68,10 +69,11 @@ def _reduce(fetch: Callable[[], Sequence[Run]], context: TaskContext) -> None:
 def _calls(context: TaskContext, groups: Iterator[Block | LargeGroup]) -> Iterator[Iterable[Iterable[Any]]]:
     reduce = context.method("reduce")
     assert reduce is not None
+    calls = calls_of(reduce, context.counters.value(counters.REDUCE_SHUFFLE_BYTES))
     for group in groups:
         if isinstance(group, Block):
             position = context.position = GroupPosition("reduce", group.keys.to_list(), group.values_of)
-            yield map(reduce, position.keys, group.value_tuples())
+            yield calls(position.keys, group.value_tuples())
         else:
             key, values = group.key.item(0), SpooledValues(group.spool)
             context.position = GroupPosition("reduce", [key], [values].__getitem__)

@@ -1,0 +1,54 @@
+"""The shuffle's building blocks, on cases that whole jobs rarely reach."""
+
+import random
+from datetime import date, datetime
+
+import numpy as np
+import polars as pl
+import pytest
+
+from howdah.columns import Items
+from howdah.shuffle import partition, sorting
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_grouping_survives_hash_collisions(seed, monkeypatch):
+    monkeypatch.setattr(pl.Series, "hash", lambda self: (self.str.len_bytes().cast(pl.UInt64) % 3) * 2**50)
+    r = random.Random(seed)
+    words = ["".join(r.choices("ab", k=r.randrange(5))) for _ in range(200)]
+    rows, starts = sorting.group_rows([pl.Series(words)])
+    groups = sorted(group.tolist() for group in np.split(rows, starts[1:]))
+    assert groups == sorted([row for row, other in enumerate(words) if other == word] for word in set(words))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_stable_order_is_pythons(seed):
+    r = random.Random(seed)
+    spans = [r.choice([1, 3, 2**30, 2**63]) for _ in range(r.randrange(1, 4))]
+    rows = [[r.randrange(-span, span) for span in spans] for _ in range(300)]
+    descending = [r.random() < 0.5 for _ in spans]
+    expected = sorted(
+        range(300), key=lambda at: [-n if flag else n for n, flag in zip(rows[at], descending, strict=True)]
+    )
+    assert (
+        sorting.stable_order([pl.Series(column) for column in zip(*rows, strict=True)], descending).tolist() == expected
+    )
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ["", "é", None],
+        [b"\xff\0"],
+        [-1, 2**40],
+        [0.0, -0.0, 2.5],
+        [True, False],
+        [date(1, 1, 1), date(2027, 1, 2)],
+        [datetime(1969, 1, 2, 3)],
+        [("a", (1, None)), (None, (2, 2.0))],
+    ],
+)
+def test_a_key_hashes_alike_however_it_is_stored(keys):
+    typed, pickled = Items.from_list(keys), Items.pickled(keys)
+    assert typed.shape != pickled.shape
+    assert partition.hashes(typed).tolist() == partition.hashes(pickled).tolist()
