@@ -84,4 +84,7 @@ def run_script(target: Target, arguments: Sequence[str] | None) -> NoReturn:
         def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
             return command.for_job(target).make_context(*args, **kwargs)
 
+        def invoke(self, ctx: click.Context) -> Any:
+            return ctx.command.invoke(ctx)
+
     run_command(Deferred(None), arguments, f"python {os.path.basename(sys.argv[0])}")

@@ -29,7 +29,7 @@ def step_tasks(
     step: Step, files: Sequence[InputFile], capacity: Capacity, context: ReadContext, notice: Callable[[str], None]
 ) -> list[MapTask]:
     """`--limit` and `--sample` choose from the run's input, so later steps read all that they are given."""
-    if step.number > 1 or not (keys.LIMIT in step.conf or keys.SAMPLE in step.conf):
+    if step.number > 1 or not asks_for_excerpt(step.conf):
         return map_tasks(step.spec, files, capacity, context)
     from howdah.driver.excerpt import excerpt
 
@@ -37,6 +37,10 @@ def step_tasks(
     count = 1 if keys.LIMIT in step.conf else max(1, min(len(chosen), capacity.slots))
     cuts = [len(chosen) * number // count for number in range(count + 1)]
     return [MapTask(number, tuple(chosen[start:stop])) for number, (start, stop) in enumerate(pairwise(cuts))]
+
+
+def asks_for_excerpt(conf: Configuration) -> bool:
+    return keys.LIMIT in conf or keys.SAMPLE in conf
 
 
 def map_tasks(spec: JobSpec, files: Sequence[InputFile], capacity: Capacity, context: ReadContext) -> list[MapTask]:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 MAX_BYTES = MIB
 """Of one packed item, before it is written as text."""
+SCRIPT = "howdah_script"
+"""The module that stands for a run's `__main__` in a replay."""
 _MAX_PICKLE_BYTES = 16 * MIB
 _MAX_VALUES = 1 << 18
 
@@ -28,7 +30,11 @@ def gather(context: TaskContext) -> dict[str, Any] | None:
     if isinstance(position, RecordPosition) and position.activity == "map":
         unread = len(position.batch.keys) - position.index
         earlier = context.counters.value(counters.MAP_INPUT_RECORDS) - unread
-        return {"earlier": earlier, "packed": pack((position.key, position.value))}
+        return {
+            "earlier": earlier,
+            "input": position.split.file.input_name,
+            "packed": pack((position.key, position.value)),
+        }
     if isinstance(position, GroupPosition):
         values = position.values
         count = _fitting(values)
@@ -54,7 +60,7 @@ def unpack(packed: str, script: str) -> Any:
 
     class Unpickler(pickle.Unpickler):
         def find_class(self, module: str, name: str) -> Any:
-            return super().find_class(script if module == "__main__" else module, name)
+            return super().find_class(script if module in ("__main__", SCRIPT) else module, name)
 
     return Unpickler(io.BytesIO(zlib.decompress(base64.b64decode(packed)))).load()
 

@@ -1,0 +1,1 @@
+"""Replay, check and why. Each arranges ordinary map and reduce tasks in this process, on a `Bench`."""

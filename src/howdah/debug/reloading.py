@@ -1,0 +1,138 @@
+"""A failed run's jobs, made again from today's code and what the run kept."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import dataclasses
+import os
+import sys
+from collections.abc import Mapping
+from functools import reduce
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from howdah.conf import Configuration, Layer, Setting, keys
+from howdah.driver.recipe import NO_FILE
+from howdah.errors import HowdahError, UsageError
+from howdah.fs import Uri
+from howdah.job import Job
+from howdah.job.compiler import compile_job, job_folder, with_job_settings
+from howdah.job.declarations import options_of
+from howdah.job.launch import Launch
+from howdah.plan import JobSpec, SideFile, modules
+from howdah.tasks import evidence
+from howdah.tasks.evidence import SCRIPT
+from howdah.tasks.failure import summary, user_traceback
+
+_DEFINITIONS = ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef
+
+
+def job_class(kept: Mapping[str, Any]) -> type[Job]:
+    name, file = kept["class"], kept["file"]
+    if file is None:
+        raise UsageError(NO_FILE.format(job=name.rpartition(".")[2]))
+    if not os.path.isfile(file):
+        raise UsageError(f"{file}, which defined {name}, is gone. Name its new place: --job FILE.py:{name}.")
+    try:
+        module = load_script(file) if kept["module"] == "__main__" else modules.import_module(kept["module"], file)
+    except HowdahError:
+        raise
+    except Exception as error:
+        account = summary(error) if isinstance(error, SyntaxError) else user_traceback(error)
+        raise HowdahError(f"Could not import {file}.\n{account.rstrip()}") from None
+    for variable, packed in kept["globals"].items():
+        if variable not in vars(module):
+            setattr(module, variable, unpack(packed))
+    try:
+        kind: type[Job] = reduce(getattr, name.split("."), module)  # type: ignore[arg-type,assignment]
+    except AttributeError:
+        raise UsageError(f"{file} does not define {name} on import. Name the job: --job FILE.py:Class.") from None
+    return kind
+
+
+def load_script(file: str) -> ModuleType:
+    """A script without a `__main__` guard would start its runs again, so only its definitions are executed."""
+    if getattr(sys.modules.get(SCRIPT), "__file__", None) == file:
+        return sys.modules[SCRIPT]
+    tree = ast.parse(Path(file).read_bytes(), file)
+    module = sys.modules[SCRIPT] = ModuleType(SCRIPT)
+    module.__file__ = file
+    sys.path.insert(0, os.path.dirname(file))
+    is_guarded = any(isinstance(node, ast.If) and "__name__" in _names(node.test) for node in tree.body)
+    arguments, sys.argv = sys.argv, [file]
+    try:
+        with modules.loading(file):
+            if is_guarded:
+                exec(compile(tree, file, "exec", dont_inherit=True), vars(module))
+            else:
+                _define(tree, module, file)
+    except BaseException:
+        del sys.modules[SCRIPT]
+        raise
+    finally:
+        sys.argv = arguments
+    return module
+
+
+def _define(tree: ast.Module, module: ModuleType, file: str) -> None:
+    """Imports, functions, classes, and the assignments that those refer to."""
+    used = {name for node in tree.body if isinstance(node, _DEFINITIONS) for name in _names(node)}
+    futures = [node for node in tree.body if isinstance(node, ast.ImportFrom) and node.module == "__future__"]
+    for node in tree.body:
+        code = compile(ast.Module([*futures, node], []), file, "exec", dont_inherit=True)
+        if isinstance(node, _DEFINITIONS):
+            exec(code, vars(module))
+        elif isinstance(node, ast.Assign | ast.AnnAssign) and used & _names(node, ast.Store):
+            with contextlib.suppress(Exception, SystemExit):  # It needs the driver, so the run's own value serves.
+                exec(code, vars(module))
+
+
+def _names(tree: ast.AST, use: type[ast.expr_context] = ast.Load) -> set[str]:
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, use)}
+
+
+def unpack(packed: str) -> Any:
+    try:
+        return evidence.unpack(packed, SCRIPT if SCRIPT in sys.modules else "__main__")
+    except (AttributeError, ImportError) as error:
+        raise UsageError(f"What the run kept no longer fits today's code: {error}. Run the job again.") from None
+
+
+def job_of(kind: type[Job], kept: Mapping[str, Any], options: Mapping[str, str]) -> Job:
+    try:
+        job = kind()
+    except TypeError:  # Its constructor takes arguments, and what it made of them was kept.
+        job = kind.__new__(kind)
+    vars(job).update({name: unpack(packed) for name, packed in kept["attributes"].items()})
+    declared = options_of(kind)
+    for name, text in options.items():
+        if f"self.{name}" in kept["withheld"] or name in declared:
+            setattr(job, name, _parsed(name, text, declared.get(name)))
+    for name, option in declared.items():
+        if option.is_required and name not in vars(job):
+            raise UsageError(f"The run did not keep the option {name}. Give it again: --option {name}=VALUE.")
+    return job
+
+
+def _parsed(name: str, text: str, option: Any) -> Any:
+    if option is None or (option.type is None and isinstance(option.default, str | None)):
+        return text
+    try:
+        return (ast.literal_eval if option.type in (None, bool) else option.type)(text)
+    except (ValueError, SyntaxError):
+        raise UsageError(f"The value of --option {name} does not fit. Write it as Python would.") from None
+
+
+def spec_of(job: Job, kept: Mapping[str, Any], launch: Launch, *, is_first: bool, is_last: bool) -> JobSpec:
+    """The run's settings lie over today's site files, which may supply secrets, and under the replay's own flags."""
+    today = launch.configuration(job_folder(type(job)))
+    settings = [(key, Setting(raw, source, Layer(layer))) for key, raw, source, layer in kept["conf"]]
+    given = [(key, setting) for key in today if (setting := today.setting(key)) and setting.layer >= Layer.CONF_FILE]
+    conf: Configuration = today.with_settings([*settings, *given]).with_values({keys.PROFILE: False, keys.PDB: False})
+    conf = with_job_settings(conf, job).with_environment_expanded()
+    spec = compile_job(job, conf, is_first=is_first, is_last=is_last)
+    names = {file.name for file in spec.side_files}
+    added = [SideFile(Uri(*uri), name, is_archive) for uri, name, is_archive in kept["side_files"] if name not in names]
+    return dataclasses.replace(spec, side_files=(*spec.side_files, *added))
