@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO, NamedTuple, NoReturn, Protocol
 
@@ -10,10 +10,11 @@ from howdah import counters
 from howdah.columns import Items, Pairs
 from howdah.columns.frames import to_series
 from howdah.conf import Configuration
-from howdah.errors import DataError
+from howdah.errors import DataError, UsageError
 from howdah.formats import codecs
 from howdah.fs import FileStatus, Storage, Uri
 from howdah.lazy import pl
+from howdah.units import format_size
 
 
 class InputFile(NamedTuple):
@@ -91,6 +92,14 @@ class RecordError(DataError):
         self.record = record
 
 
+def too_large(what: str, limit: int) -> DataError:
+    """Not a `RecordError`: such a record cannot be saved, and is more often a sign of the wrong format."""
+    return DataError(
+        f"{what} is longer than {format_size(limit)}. If the format is right and records are that long, "
+        "raise --max-record-size."
+    )
+
+
 def _refuse(error: RecordError) -> NoReturn:
     raise error
 
@@ -114,8 +123,23 @@ class ReadContext:
         codec = codecs.for_file(file.uri.name)
         return codec.reader(self.open(file), file.name) if codec else self.open(file)
 
+    def uncounted(self) -> ReadContext:
+        """For looking outside a split: the bytes count as no task's input."""
+        return _Uncounted(self.storage)
+
+
+class _Uncounted(ReadContext):
+    def open(self, file: InputFile) -> BinaryIO:
+        return self.storage.filesystem(file.uri).open(file.uri)
+
 
 class InputFormat:
+    """A format of your own needs only `records`."""
+
+    def records(self, stream: BinaryIO) -> Iterable[tuple[Any, Any] | Exception]:
+        """Yield a key and a value for each record of a decompressed file, or an exception for a bad record."""
+        raise UsageError(f"{type(self).__name__} needs a method records(self, stream) that yields keys and values.")
+
     def splittable(self, file: InputFile, conf: Configuration) -> bool:
         """Whether `read` honours a split's range. If not, it is only given whole files."""
         return False
@@ -126,11 +150,17 @@ class InputFormat:
 
     def read(self, split: Split, context: ReadContext) -> Iterator[Batch]:
         """May run again after a failure, in another process."""
-        raise NotImplementedError
+        from howdah.formats import custom
+
+        return custom.read(self, split.file, context)
 
     def read_frames(self, split: Split, context: ReadContext) -> Iterator[FrameBatch]:
         """The same records as `read`. A format with columns of its own gives those, in place of `key` and `value`."""
-        for keys, values, place in self.read(split, context):
+        from howdah.formats import custom
+
+        is_custom = type(self).read is InputFormat.read
+        batches = custom.read(self, split.file, context, copies=True) if is_custom else self.read(split, context)
+        for keys, values, place in batches:
             columns = to_series(Items.from_list(keys), "key"), to_series(Items.from_list(values), "value")
             yield FrameBatch(pl.DataFrame(columns), place)
 
@@ -155,8 +185,14 @@ class Writer(Protocol):
 
 
 class OutputFormat:
+    """A format of your own needs only `write`."""
+
     streams_values = False
     """Whether its writer takes a `Streamed` value in place of a tuple."""
+
+    def write(self, stream: BinaryIO, key: Any, value: Any) -> None:
+        """Write one pair. The stream compresses if the run asks for that."""
+        raise UsageError(f"{type(self).__name__} needs a method write(self, stream, key, value).")
 
     def suffix(self, conf: Configuration) -> str:
         """Of its files' names. Also called before any work, so it is the place to refuse settings."""
@@ -164,11 +200,16 @@ class OutputFormat:
         return codec.suffix if codec else ""
 
     def writer(self, stream: BinaryIO, conf: Configuration) -> Writer:
-        raise NotImplementedError
+        from howdah.formats import custom
+
+        return custom.PairWriter(self, stream, conf)
 
     def read_back(self, file: InputFile, context: ReadContext) -> Iterator[Any]:
         """What iterating over a result gives for one of its files."""
-        raise NotImplementedError
+        if not isinstance(self, InputFormat):
+            raise UsageError(f"{type(self).__name__} only writes. To read a result, make it an InputFormat too.")
+        for keys, values, _ in self.read(Split.whole(file), context):
+            yield from zip(keys, values, strict=True)
 
 
 def evenly_spread(sizes: Sequence[int], count: int) -> Iterator[tuple[int, int]]:

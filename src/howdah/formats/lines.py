@@ -1,156 +1,216 @@
-"""Cutting a split into lines, which end as in Hadoop: at LF, CR or CRLF."""
+"""Cutting a split into lines. With a record delimiter, a "line" is whatever that ends."""
 
 from __future__ import annotations
 
-import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator
-from typing import BinaryIO
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import Any, BinaryIO, NamedTuple
 
-from howdah.conf import keys
 from howdah.errors import DataError
-from howdah.formats import codecs
-from howdah.formats.base import Batch, FrameBatch, Place, ReadContext, RecordError, Split
-from howdah.fs import Storage
+from howdah.formats import codecs, encodings, signatures
+from howdah.formats.base import Batch, Place, ReadContext, RecordError, Split, too_large
+from howdah.formats.endings import LINE_ENDS
+from howdah.formats.textual import NO_LIMIT, TextSettings
 from howdah.lazy import np, pl
-from howdah.units import KIB, MIB, format_size
+from howdah.units import KIB, MIB
 
 CHUNK_BYTES = 64 * KIB
+FRAME_BYTES = 4 * MIB
 _READ_AHEAD_BYTES = 4 * KIB
-# A CR at the very end of what has been read may be the first half of a CRLF.
-_CERTAIN_LINE_END = re.compile(rb"\r?\n|\r(?=[^\n])")
+
+
+class Bad(NamedTuple):
+    """In the place of a record that does not decode or parse."""
+
+    problem: str
+    record: str | bytes
+
+
+class Lines(NamedTuple):
+    """Whole lines as UTF-8, with their endings. They may hold bytes that do not decode."""
+
+    reader: LineReader
+    data: bytes
+    offsets: np.ndarray
+    first: int
+    """The index of the first among the split's lines."""
+
+    def place(self, line: int) -> Place:
+        return self.reader.place(self.first + line, int(self.offsets[line]))
+
+    def after(self, count: int) -> Lines:
+        ends = self.reader.settings.endings.all(self.data)
+        data = self.data[ends[count - 1] :] if count < len(self.offsets) else b""
+        return Lines(self.reader, data, self.offsets[count:], self.first + count)
+
+    def as_bytes(self) -> list[bytes]:
+        endings = self.reader.settings.endings
+        lines = endings.uniform(self.data).split(endings.text.encode())
+        del lines[len(self.offsets) :]
+        return lines
+
+    def as_text(self) -> list[str] | None:
+        """None if some line does not decode."""
+        endings = self.reader.settings.endings
+        try:
+            lines = endings.uniform(self.data).decode().split(endings.text)
+        except UnicodeDecodeError:
+            return None
+        del lines[len(self.offsets) :]
+        return lines
+
+    def as_series(self) -> pl.Series | None:
+        """None if some line does not decode."""
+        endings = self.reader.settings.endings
+        try:
+            text = pl.Series([endings.uniform(self.data)], dtype=pl.Binary).cast(pl.String)
+        except pl.exceptions.PolarsError:
+            return None
+        lines: pl.Series = text.str.split(endings.text)[0]
+        return lines.head(len(self.offsets))
+
+    def decoded(self, line: bytes) -> str | Bad:
+        try:
+            return line.decode()
+        except UnicodeDecodeError as error:
+            return Bad(encodings.undecodable(error, self.reader.settings.encoding), line)
+
+    def batch(self, values: list[Any]) -> Batch:
+        """Of one value for each line."""
+        return Batch(self.offsets.tolist(), values, self.place)
+
+    def sifted(self, records: Iterable[tuple[int, Any]]) -> Iterator[Batch]:
+        """From values, each with the line where it starts. A `Bad` one is reported after those before it are used."""
+        lines: list[int] = []
+        values: list[Any] = []
+        for line, value in records:
+            if type(value) is Bad:
+                yield from self._some(lines, values)
+                lines, values = [], []
+                self.reader.context.bad_record(RecordError(self.place(line), *value))
+            else:
+                lines.append(line)
+                values.append(value)
+        yield from self._some(lines, values)
+
+    def _some(self, lines: list[int], values: list[Any]) -> Iterator[Batch]:
+        if lines:
+            yield Batch(self.offsets[lines].tolist(), values, lambda at: self.place(lines[at]))
 
 
 class LineReader:
-    """The lines that start within a split, keyed by offset."""
+    """The lines that start within a split."""
 
-    def __init__(self, split: Split, context: ReadContext) -> None:
-        self._split = split
-        self._context = context
-        self._first_offset = 0
+    def __init__(self, split: Split, context: ReadContext, settings: TextSettings) -> None:
+        self.split = split
+        self.context = context
+        self.settings = settings
         self._earlier_lines: int | None = None
 
-    def batches(self) -> Iterator[Batch]:
-        lines_read = 0
-        for offset, chunk in self.chunks(CHUNK_BYTES):
-            offsets, count = _line_offsets(chunk, offset), lines_read
-            lines_read += len(offsets)
-            if offset == 0:
-                chunk = chunk.removeprefix(BOM_UTF8)
-            if b"\r" in chunk:
-                chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-            if not chunk:
-                continue
-
-            def place(index: int, offsets: list[int] = offsets, count: int = count) -> Place:
-                return self.place(count + index, offsets[index])
-
-            try:
-                lines = chunk.decode().split("\n")
-            except UnicodeDecodeError:
-                yield from self._line_by_line(Batch(offsets, chunk.splitlines(), place))
-            else:
-                del lines[len(offsets) :]
-                yield Batch(offsets, lines, place)
-
-    def frames(self) -> Iterator[FrameBatch]:
-        lines_read = 0
-        for offset, chunk in self.chunks(4 * MIB):
-            ends = _line_ends(chunk) + 1
-            offsets, count = pl.Series("offset", np.append(0, ends[ends < len(chunk)]) + offset), lines_read
-            lines_read += len(offsets)
-            if offset == 0:
-                chunk = chunk.removeprefix(BOM_UTF8)
-            if b"\r" in chunk:
-                chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-            if not chunk:
-                continue
-
-            def place(index: int, offsets: pl.Series = offsets, count: int = count) -> Place:
-                return self.place(count + index, offsets[index])
-
-            try:
-                text = pl.Series("line", [chunk]).cast(pl.String)
-            except pl.exceptions.PolarsError:
-                for batch in self._line_by_line(Batch(offsets.to_list(), chunk.splitlines(), place)):
-                    yield FrameBatch(pl.DataFrame({"offset": batch.keys, "line": batch.values}), batch.place)
-            else:
-                yield FrameBatch(
-                    pl.DataFrame([offsets, text.str.split("\n")[0].head(len(offsets)).alias("line")]), place
-                )
+    def runs(self, size: int = CHUNK_BYTES) -> Generator[Lines, None, None]:
+        """Lines, about `size` bytes at a time, but for those skipped at the top of the file."""
+        settings, count = self.settings, 0
+        encoding = encodings.UTF_8 if settings.is_converted_first else settings.encoding
+        skipped = settings.skip_lines and settings.skip_lines - self._lines_before(settings.skip_lines)
+        for offset, chunk in self.chunks(size):
+            ends = settings.endings.all(chunk)
+            offsets = np.concatenate(([0], ends[:-1] if len(ends) and ends[-1] == len(chunk) else ends))
+            offsets += offset
+            data = encodings.to_utf8(chunk, encoding)
+            lines = Lines(self, data if offset else data.removeprefix(BOM_UTF8), offsets, count)
+            if len(chunk) > settings.max_bytes:
+                self._check_lengths(chunk, offsets)
+            if count < skipped:
+                lines = lines.after(skipped - count)
+            count += len(offsets)
+            if lines.data:
+                yield lines
 
     def place(self, index: int, offset: int) -> Place:
         """Of the split's line at an index. Its number costs a read of the file up to the split, once."""
         if self._earlier_lines is None:
-            uncounted = ReadContext(Storage(self._context.conf))
-            before = LineReader(Split(self._split.file, 0, self._first_offset), uncounted)
-            chunks = before.chunks(4 * MIB) if self._first_offset else ()
-            self._earlier_lines = sum(len(_line_ends(chunk)) for _, chunk in chunks)
-        return Place(self._split.file.name, self._earlier_lines + index + 1, offset)
+            self._earlier_lines = self._lines_before(NO_LIMIT)
+        number, name = self._earlier_lines + index + 1, self.split.file.name
+        return Place(name, number, offset) if self.settings.endings is LINE_ENDS else Place(name, None, offset, number)
 
     def chunks(self, size: int) -> Iterator[tuple[int, bytes]]:
-        """Runs of whole lines, of about `size` bytes, each with its offset."""
-        split = self._split
-        max_bytes = self._context.conf.size(keys.MAX_RECORD_BYTES)
-        end = 1 << 62 if codecs.for_file(split.file.uri.name) else split.end
-        with self._context.open_decompressed(split.file) as stream:
-            offset, pending = _skip_to_line_start(stream, split.start, end) if split.start else (0, b"")
-            self._first_offset = offset
-            while offset < end:
-                # Reads double while a line stays unfinished, so that a long one takes linear time.
-                data = stream.read(max(min(size, end - offset), len(pending), _READ_AHEAD_BYTES))
-                pending += data
-                if len(pending) > max_bytes and not _CERTAIN_LINE_END.search(pending, 0, max_bytes + 2):
-                    raise DataError(
-                        f"{split.file.name}: the line at byte {offset} is longer than {format_size(max_bytes)}. "
-                        "If the file is text with lines that long, raise --max-record-size."
-                    )
-                if last := _CERTAIN_LINE_END.search(pending, max(0, end - offset - 1)):
-                    cut = last.end()
-                else:
-                    cut = max(pending.rfind(b"\n"), pending.rfind(b"\r", 0, -1)) + 1 if data else len(pending)
-                if cut:
-                    yield offset, pending[:cut]
-                elif not data:
-                    return
-                offset, pending = offset + cut, pending[cut:]
-
-    def _line_by_line(self, raw: Batch) -> Iterator[Batch]:
-        for index, line in enumerate(raw.values):
-            try:
-                text = line.decode()
-            except UnicodeDecodeError as error:
-                problem = (
-                    f"byte {line[error.start]:#04x} is not UTF-8. "
-                    "Name the file's encoding with --encoding, such as gb18030, shift_jis, cp1252 or utf-16."
-                )
-                self._context.bad_record(RecordError(raw.place(index), problem, line))
+        """Whole lines as they are stored, about `size` bytes at a time, with the offset of the first."""
+        split, settings, file = self.split, self.settings, self.split.file
+        with self.context.open_decompressed(file) as stream:
+            head = checked_head(stream, settings, file.name)
+            if settings.is_converted_first:
+                converted = encodings.Utf8Reader(stream, head, settings.encoding, file.name)
+                yield from self._cut(converted.read, size, 0, b"", NO_LIMIT)
+            elif codecs.for_file(file.uri.name):
+                yield from self._cut(stream.read, size, 0, head, NO_LIMIT)
+            elif split.start:
+                yield from self._cut(stream.read, size, *self._first_line(stream), split.end)
+            elif head and len(head) == file.size == split.end:
+                yield 0, head
             else:
-                yield Batch([raw.keys[index]], [text], lambda _, index=index: raw.place(index))  # type: ignore[misc]
+                yield from self._cut(stream.read, size, 0, head, split.end)
+
+    def _cut(
+        self, read: Callable[[int], bytes], size: int, offset: int, pending: bytes, end: int
+    ) -> Iterator[tuple[int, bytes]]:
+        endings, longest = self.settings.endings, self.settings.max_bytes + self.settings.endings.width + 1
+        is_whole = self.split.start == 0 and end == self.split.file.size
+        while offset < end:
+            # Reads double while a line stays unfinished, so that a long one takes linear time.
+            data = read(max(min(size, end - offset), min(len(pending), longest - len(pending)), _READ_AHEAD_BYTES))
+            pending += data
+            if is_whole and offset + len(pending) >= end:
+                cut = len(pending)
+            else:
+                cut = endings.first(pending, max(0, end - offset - endings.width)) if end < NO_LIMIT else 0
+                cut = cut or (endings.last(pending) if data else len(pending))
+            if cut:
+                yield offset, pending[:cut]
+            elif not data:
+                return
+            elif len(pending) > longest:
+                raise self._too_long(offset)
+            offset, pending = offset + cut, pending[cut:]
+
+    def _first_line(self, stream: BinaryIO) -> tuple[int, bytes]:
+        """The offset of the split's first line, and the bytes already read from there."""
+        start, end, endings = self.split.start, self.split.end, self.settings.endings
+        offset, pending = stream.seek(max(0, start - endings.width)), b""
+        while offset < end and (data := stream.read(_READ_AHEAD_BYTES if offset < start else CHUNK_BYTES)):
+            pending += data
+            if found := endings.first(pending, 0):
+                return offset + found, pending[found:]
+            kept = pending[-endings.width :]
+            offset, pending = offset + len(pending) - len(kept), kept
+        return end, b""
+
+    def _lines_before(self, enough: int) -> int:
+        """How many lines start before the split, or `enough` if there are more."""
+        if not self.split.start:
+            return 0
+        count, top = 0, Split(self.split.file, 0, self.split.start)
+        for _, chunk in LineReader(top, self.context.uncounted(), self.settings).chunks(CHUNK_BYTES):
+            count += len(self.settings.endings.all(chunk))
+            if count >= enough:
+                return enough
+        return count
+
+    def _check_lengths(self, chunk: bytes, offsets: np.ndarray) -> None:
+        for line, offset in zip(Lines(self, chunk, offsets, 0).as_bytes(), offsets.tolist(), strict=True):
+            if len(line) > self.settings.max_bytes:
+                raise self._too_long(offset)
+
+    def _too_long(self, offset: int) -> DataError:
+        what = "line" if self.settings.endings is LINE_ENDS else "record"
+        return too_large(f"{self.split.file.name}: the {what} at byte {offset}", self.settings.max_bytes)
 
 
-def _skip_to_line_start(stream: BinaryIO, start: int, end: int) -> tuple[int, bytes]:
-    """The offset of the first line that starts at or after `start`, and the bytes already read from there."""
-    offset, pending = stream.seek(start - 1), b""
-    while offset < end and (data := stream.read(_READ_AHEAD_BYTES if offset < start else CHUNK_BYTES)):
-        pending += data
-        if found := _CERTAIN_LINE_END.search(pending):
-            return offset + found.end(), pending[found.end() :]
-        offset, pending = offset + len(pending) - 1, pending[-1:]
-    return end, b""
-
-
-def _line_ends(chunk: bytes) -> np.ndarray:
-    """The index of each line ending's last byte."""
-    data = np.frombuffer(chunk, np.uint8)
-    ends = data == ord("\n")
-    if b"\r" in chunk:
-        ends |= (data == ord("\r")) & ~np.append(ends[1:], False)
-    return np.flatnonzero(ends)
-
-
-def _line_offsets(chunk: bytes, offset: int) -> list[int]:
-    offsets: list[int] = [offset, *(_line_ends(chunk) + (offset + 1)).tolist()]
-    if offsets[-1] == offset + len(chunk):
-        offsets.pop()
-    return offsets
+def checked_head(stream: BinaryIO, settings: TextSettings, name: str) -> bytes:
+    """A file's first bytes, if it can be text in the encoding."""
+    head = stream.read(signatures.HEAD_BYTES)
+    if not settings.is_raw:
+        if kind := signatures.recognise(head):
+            raise signatures.NotTextError(name, kind)
+        if settings.endings.text != "\0":
+            encodings.check_start(head, settings.encoding, name)
+    return head

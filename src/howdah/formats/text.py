@@ -1,114 +1,138 @@
-"""Lines of text: the default format, in and out."""
+"""Lines of text: the default format, in and out, and the formats that differ from it only a little."""
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, BinaryIO
 
-from howdah.columns import Items, Pairs, shapes
-from howdah.columns.streamed import Streamed
 from howdah.conf import Configuration, keys
-from howdah.errors import JobError, brief
-from howdah.formats import codecs
-from howdah.formats.base import Batch, FrameBatch, InputFile, InputFormat, OutputFormat, ReadContext, Split, Writer
-from howdah.formats.lines import LineReader
-from howdah.formats.rendering import to_text
+from howdah.errors import UsageError
+from howdah.formats.base import Batch, FrameBatch, InputFile, OutputFormat, ReadContext, Split, Writer
+from howdah.formats.encodings import UTF_8
+from howdah.formats.endings import LINE_ENDS, Delimiter, Endings
+from howdah.formats.lines import FRAME_BYTES, LineReader, Lines
+from howdah.formats.text_writer import TextWriter
+from howdah.formats.textual import TextSettings, Textual
 from howdah.lazy import pl
 
+RECORD_DELIMITER = "textinputformat.record.delimiter"
+KEY_SEPARATOR = "mapreduce.input.keyvaluelinerecordreader.key.value.separator"
+LINES_PER_TASK = "mapreduce.input.lineinputformat.linespermap"
+_MAX_GROUPS = 100_000
 
-class Text(InputFormat, OutputFormat):
+
+@dataclass(frozen=True, kw_only=True)
+class Text(Textual, OutputFormat):
     """In: a line's byte offset, and the line without its ending. Out: key, tab, value."""
+
+    delimiter: str | None = None
+    """Ends each record, in place of a line end."""
+    separator: str | None = None
+    """Between the fields of a line."""
+    raw: bool = False
+    """Give lines as bytes."""
 
     streams_values = True
 
-    def splittable(self, file: InputFile, conf: Configuration) -> bool:
-        return codecs.for_file(file.uri.name) is None
-
     def read(self, split: Split, context: ReadContext) -> Iterator[Batch]:
-        return LineReader(split, context).batches()
+        for lines in LineReader(split, context, self.settings(context.conf)).runs():
+            yield from _batches(lines)
 
     def read_frames(self, split: Split, context: ReadContext) -> Iterator[FrameBatch]:
-        return LineReader(split, context).frames()
+        for lines in LineReader(split, context, self.settings(context.conf)).runs(FRAME_BYTES):
+            if not self.raw and (text := lines.as_series()) is not None:
+                yield FrameBatch(pl.DataFrame({"offset": lines.offsets, "line": text}), lines.place)
+            else:
+                for offsets, values, place in _batches(lines):
+                    yield FrameBatch(pl.DataFrame({"offset": offsets, "line": values}), place)
+
+    def suffix(self, conf: Configuration) -> str:
+        self._output_encoding(conf)
+        return super().suffix(conf)
 
     def writer(self, stream: BinaryIO, conf: Configuration) -> Writer:
-        codec = codecs.for_output(conf)
-        return _TextWriter(codec.writer(stream) if codec else stream, conf[keys.OUTPUT_SEPARATOR])
+        return TextWriter(self._encoded(stream, conf), self._output_separator(conf), self.delimiter or "\n")
 
-    def read_back(self, file: InputFile, context: ReadContext) -> Iterator[tuple[str, str | None]]:
-        separator = context.conf[keys.OUTPUT_SEPARATOR]
-        for batch in self.read(Split.whole(file), context):
-            for line in batch.values:
-                key, found, value = line.partition(separator)
-                yield key, value if found else None
+    def read_back(self, file: InputFile, context: ReadContext) -> Iterator[tuple[Any, Any]]:
+        settings = self._output_settings(context.conf)._replace(endings=_endings(self.delimiter), is_raw=self.raw)
+        separator = self._as_read(self._output_separator(context.conf))
+        for lines in LineReader(Split.whole(file), context, settings).runs():
+            for batch in _batches(lines):
+                for line in batch.values:
+                    key, found, value = line.partition(separator) if separator else (line, "", "")
+                    yield key, value if found else None
 
+    def _settings(self, conf: Configuration) -> TextSettings:
+        settings = super()._settings(conf)._replace(endings=_endings(self.delimiter or conf.get(RECORD_DELIMITER)))
+        return settings._replace(is_raw=True, encoding=UTF_8) if self.raw else settings
 
-class _TextWriter:
-    def __init__(self, stream: BinaryIO, separator: str) -> None:
-        self._stream = stream
-        self._separator = separator.encode()
+    def _output_separator(self, conf: Configuration) -> str:
+        return conf[keys.OUTPUT_SEPARATOR] if self.separator is None else self.separator
 
-    def write(self, pairs: Pairs) -> None:
-        if len(self._separator) == 1 and (columns := _printable_columns(pairs)):
-            text = io.BytesIO()
-            frame = pl.DataFrame([column.alias(str(at)) for at, column in enumerate(columns)])
-            frame.write_csv(text, include_header=False, separator=self._separator.decode(), quote_style="never")
-            self._stream.write(text.getvalue())
-        else:
-            self._write_objects(pairs.to_list())
-
-    def close(self) -> None:
-        self._stream.close()
-
-    def _write_objects(self, pairs: list[tuple[Any, Any]]) -> None:
-        lines: list[bytes] = []
-        for key, value in pairs:
-            if type(value) is Streamed:
-                self._stream.write(b"".join(lines))
-                lines.clear()
-                self._write_streamed(key, value)
-            elif key is not None and value is not None:
-                lines.append(self._bytes(key) + self._separator + self._bytes(value) + b"\n")
-            elif key is not None or value is not None:
-                lines.append(self._bytes(value if key is None else key) + b"\n")
-        self._stream.write(b"".join(lines))
-
-    def _write_streamed(self, key: object, value: Streamed) -> None:
-        before = b"" if key is None else self._bytes(key) + self._separator
-        fields = iter(value.fields)
-        while some := tuple(islice(fields, 1024)):
-            self._stream.write(before + self._bytes(some))
-            before = self._separator
-        self._stream.write(b"\n")
-
-    def _bytes(self, item: object) -> bytes:
-        if isinstance(item, tuple):
-            return self._separator.join(map(self._bytes, item))
-        if isinstance(item, bytes | bytearray):
-            return bytes(item)
-        try:
-            return to_text(item).encode()
-        except UnicodeError as error:
-            raise JobError(f"{brief(item)} cannot be written as UTF-8 text: {error}.") from None
+    def _as_read(self, text: str) -> str | bytes:
+        return text.encode() if self.raw else text
 
 
-def _printable_columns(pairs: Pairs) -> list[pl.Series] | None:
-    """Columns that Polars prints just as Python would, if every pair has the same fields."""
-    sides = [side for side in pairs if side.shape != shapes.NONE]
-    if not all(map(_has_fixed_fields, sides)):
-        return None
-    return [
-        column
-        if column.dtype in (pl.String, pl.Int64, pl.Date)
-        else pl.Series(list(map(to_text, column.to_list())), dtype=pl.String)
-        for side in sides
-        for column in side.columns
-    ]
+@dataclass(frozen=True, kw_only=True)
+class RawText(Text):
+    """Lines as bytes."""
+
+    raw: bool = True
 
 
-def _has_fixed_fields(side: Items) -> bool:
-    shape = side.shape
-    if shape is None or shape == shapes.PICKLED or shapes.BYTES in shapes.leaves(shape):
-        return False
-    return isinstance(shape, tuple) or not side.columns[0].has_nulls()
+class KeyValueText(Text):
+    """A line's text before its first tab, and the text after it, which is empty if there is no tab."""
+
+    def read(self, split: Split, context: ReadContext) -> Iterator[Batch]:
+        separator = self._input_separator(context.conf)
+        for _, lines, place in super().read(split, context):
+            parts = [line.partition(separator) for line in lines]
+            yield Batch([part[0] for part in parts], [part[2] for part in parts], place)
+
+    def read_frames(self, split: Split, context: ReadContext) -> Iterator[FrameBatch]:
+        separator = self._input_separator(context.conf)
+        if isinstance(separator, bytes):
+            yield from Textual.read_frames(self, split, context)
+            return
+        for frame, place in super().read_frames(split, context):
+            fields = frame["line"].str.splitn(separator, 2).struct.rename_fields(["key", "value"])
+            yield FrameBatch(fields.struct.unnest().fill_null(""), place)
+
+    def _input_separator(self, conf: Configuration) -> str | bytes:
+        return self._as_read(self.separator or conf.get(KEY_SEPARATOR) or "\t")
+
+
+@dataclass(frozen=True)
+class NLines(Text):
+    """Text, with a map task for every `lines` lines: for a short list of long pieces of work."""
+
+    lines: int | None = None
+
+    def splits(self, file: InputFile, context: ReadContext) -> list[Split]:
+        count = context.conf.integer(LINES_PER_TASK, 1, minimum=1) if self.lines is None else self.lines
+        if count < 1:
+            raise UsageError(f"NLines({count}) gives a task no lines. Give a number of 1 or more.")
+        if not self.splittable(file, context.conf):
+            raise UsageError(
+                f"{file.name} cannot be divided by lines, because of its compression or encoding. Store it as plain UTF-8."
+            )
+        runs = LineReader(Split.whole(file), context, self.settings(context.conf)).runs()
+        offsets = (offset for lines in runs for offset in lines.offsets.tolist())
+        starts = list(islice(offsets, 0, count * _MAX_GROUPS + 1, count))
+        if len(starts) > _MAX_GROUPS:
+            raise UsageError(f"{file.name} would need more than {_MAX_GROUPS:,} tasks. Raise {LINES_PER_TASK}.")
+        return [Split(file, start, end - start) for start, end in zip(starts, [*starts[1:], file.size], strict=False)]
+
+
+def _batches(lines: Lines) -> Iterator[Batch]:
+    values = lines.as_bytes() if lines.reader.settings.is_raw else lines.as_text()
+    if values is None:
+        yield from lines.sifted(enumerate(map(lines.decoded, lines.as_bytes())))
+    else:
+        yield lines.batch(values)
+
+
+def _endings(delimiter: str | None) -> Endings:
+    return Delimiter(delimiter) if delimiter else LINE_ENDS
