@@ -18,15 +18,22 @@ def glob(filesystem: FileSystem, pattern: Uri) -> list[FileStatus]:
     """What a pattern matches, in name order. A path that exists under its literal name matches only itself."""
     if literal := filesystem.status(pattern):
         return [literal]
-    if not _SPECIAL.search(pattern.path):
+    if not is_pattern(pattern.path):
         return []
-    root = pattern._replace(path="/")
+    # Braces or backslashes in the name of a folder that exists, such as the current one, are not a pattern.
+    root = pattern.parent
+    while root.path != "/" and _SPECIAL.search(root.path) and not filesystem.status(root):
+        root = root.parent
     found: dict[Uri, FileStatus] = {}
-    for count, path in enumerate(_expand_braces(pattern.path)):
+    for count, path in enumerate(_expand_braces(pattern.path.removeprefix(root.path))):
         if count == _MAX_ALTERNATIVES:
             raise UsageError(f"The braces in {pattern.display} make over {_MAX_ALTERNATIVES:,} paths. Use * instead.")
         found.update((match.uri, match) for match in _matches(filesystem, root, path.strip("/").split("/")))
     return [found[uri] for uri in sorted(found)]
+
+
+def is_pattern(text: str) -> bool:
+    return bool(_SPECIAL.search(text))
 
 
 def split_commas(text: str) -> list[str]:

@@ -12,8 +12,8 @@ import hdfs_native
 
 from howdah.conf import Configuration
 from howdah.fs import namenodes, permissions
-from howdah.fs.filesystem import FileStatus
-from howdah.fs.hdfs_errors import hadoop_user, os_error, translated
+from howdah.fs.filesystem import FileStatus, Usage, os_error
+from howdah.fs.hdfs_errors import hadoop_user, translated
 from howdah.fs.ranges import RangeReader
 from howdah.fs.uri import Uri
 from howdah.units import MIB
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 # A range is streamed, so its size costs no memory.
 _LARGEST_RANGE = 256 * MIB
+# The protocol's -1, in an unsigned field.
+_UNCHANGED_TIME = 2**64 - 1
 
 
 class HdfsFileSystem:
@@ -66,7 +68,7 @@ class HdfsFileSystem:
             create_parent=False,
         )
         with translated(uri):
-            return io.BufferedWriter(_Writer(uri, self._client.create(uri.path, options)), MIB)
+            return cast(BinaryIO, _Writer(uri, self._client.create(uri.path, options)))
 
     def make_folder(self, uri: Uri, permission: int | None = None) -> None:
         usual = 0o777 & ~self._umask
@@ -75,10 +77,10 @@ class HdfsFileSystem:
                 self._client.mkdirs(uri.parent.path, usual, True)
             self._client.mkdirs(uri.path, usual if permission is None else permission & usual, True)
 
-    def rename(self, source: Uri, target: Uri) -> None:
+    def rename(self, source: Uri, target: Uri, *, replace: bool = False) -> None:
         try:
             with translated(source):
-                self._client.rename(source.path, target.path)
+                self._client.rename(source.path, target.path, replace)
         except FileExistsError:
             raise os_error(errno.EEXIST, target) from None
 
@@ -88,10 +90,33 @@ class HdfsFileSystem:
 
     def set_permission(self, uri: Uri, permission: int, group: str = "") -> None:
         if group:
-            with contextlib.suppress(PermissionError), translated(uri):
-                self._client.set_owner(uri.path, None, group)
+            with contextlib.suppress(PermissionError):
+                self.set_owner(uri, "", group)
         with translated(uri):
             self._client.set_permission(uri.path, permission)
+
+    def set_owner(self, uri: Uri, owner: str, group: str) -> None:
+        with translated(uri):
+            self._client.set_owner(uri.path, owner or None, group or None)
+
+    def set_modified(self, uri: Uri, modified_ns: int) -> None:
+        with translated(uri):
+            self._client.set_times(uri.path, modified_ns // 1_000_000, _UNCHANGED_TIME)
+
+    def usage(self, uri: Uri) -> Usage:
+        with translated(uri):
+            summary = self._client.get_content_summary(uri.path)
+        return Usage(summary.directory_count, summary.file_count, summary.length, summary.space_consumed)
+
+    def server_keeps_trash(self) -> bool:
+        """The client tells only by how it refuses to put the root in the trash, which it always does."""
+        try:
+            self._client.trash("/")
+        except hdfs_native.TrashNotEnabledError:
+            return False
+        except (RuntimeError, ValueError):
+            pass
+        return True
 
     def canonical(self, uri: Uri) -> Uri:
         return uri
@@ -100,17 +125,25 @@ class HdfsFileSystem:
         return self._root / self._conf.get("dfs.user.home.dir.prefix", "/user") / hadoop_user()
 
 
-class _Writer(io.RawIOBase):
+class _Writer(io.BufferedIOBase):
     def __init__(self, uri: Uri, file: hdfs_native.FileWriter) -> None:
         self._uri = uri
         self._file = file
+        self._size = 0
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: ReadableBuffer) -> int:
+        # The client takes bytes at once, but any other buffer one item at a time.
+        piece = bytes(data)
         with translated(self._uri):
-            return self._file.write(data)
+            self._file.write(piece)
+        self._size += len(piece)
+        return len(piece)
+
+    def tell(self) -> int:
+        return self._size
 
     def close(self) -> None:
         if not self.closed:

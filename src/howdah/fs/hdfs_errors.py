@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 
 from howdah.conf.configuration import user_name
+from howdah.fs.filesystem import os_error
 from howdah.fs.uri import Uri
 
 _REMOTE = re.compile(r'RPCError\("[\w.]*?([\w$]+)", "(.*?)(?:\\n\\tat |"\)$)', re.DOTALL)
@@ -33,10 +34,6 @@ def translated(uri: Uri) -> Iterator[None]:
         raise _explained(str(error), uri) from None
 
 
-def os_error(number: int, uri: Uri) -> OSError:
-    return OSError(number, os.strerror(number), uri.display)
-
-
 def _explained(text: str, uri: Uri) -> OSError:
     remote = _REMOTE.search(text)
     kind, message = (remote[1], re.sub(r'\\(["\\])', r"\1", remote[2]).replace("\\n", " ")) if remote else ("", text)
@@ -55,10 +52,10 @@ def _explained(text: str, uri: Uri) -> OSError:
         return PermissionError(_refusal(message, uri))
     if "safe mode" in message:
         return OSError(f"Cannot change {uri}: the NameNode is in safe mode. Wait, or ask the cluster's administrator.")
-    if text.startswith("DataTransferError"):
+    if text.startswith("DataTransferError") or "DataNode" in text[:120]:
         return ConnectionError(
-            f"No DataNode served {uri}: {text.partition(':')[0].partition('(')[2].strip(chr(34) + ')')}. This machine "
-            "must reach the DataNodes too; from outside their network, try -D dfs.client.use.datanode.hostname=true."
+            f"The DataNodes failed for {uri} ({text[:120]}). This machine must be able to reach them too: "
+            "from outside their network, try -D dfs.client.use.datanode.hostname=true."
         )
     return OSError(f"{uri}: {message}")
 

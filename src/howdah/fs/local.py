@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import functools
 import os
 import shutil
 import stat
+import sys
+import time
 from typing import BinaryIO
 
-from howdah.fs.filesystem import FileStatus
+from howdah.fs.filesystem import FileStatus, os_error
 from howdah.fs.uri import Uri
 
 
@@ -20,7 +23,7 @@ class LocalFileSystem:
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
-            if error.errno == errno.EINVAL:  # Windows, asked about a glob.
+            if error.errno in (errno.EINVAL, errno.ENAMETOOLONG):  # A glob on Windows, or a long list with commas.
                 return None
             raise
 
@@ -44,7 +47,9 @@ class LocalFileSystem:
     def make_folder(self, uri: Uri, permission: int | None = None) -> None:
         os.makedirs(uri.local_path, 0o777 if permission is None else permission, exist_ok=True)
 
-    def rename(self, source: Uri, target: Uri) -> None:
+    def rename(self, source: Uri, target: Uri, *, replace: bool = False) -> None:
+        if replace:
+            return os.replace(source.local_path, target.local_path)
         # Between the check and the rename, only an empty folder or a file could still be replaced.
         if not os.path.lexists(target.local_path):
             try:
@@ -52,7 +57,7 @@ class LocalFileSystem:
             except OSError as error:
                 if error.errno != errno.ENOTEMPTY:
                     raise
-        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target.local_path)
+        raise os_error(errno.EEXIST, target)
 
     def delete(self, uri: Uri) -> None:
         path = uri.local_path
@@ -63,10 +68,22 @@ class LocalFileSystem:
                 os.unlink(path)
 
     def set_permission(self, uri: Uri, permission: int, group: str = "") -> None:
-        if group and hasattr(os, "chown"):
-            with contextlib.suppress(PermissionError):
-                shutil.chown(uri.local_path, group=int(group) if group.isdigit() else group)
+        if group:
+            with contextlib.suppress(OSError):
+                self.set_owner(uri, "", group)
         os.chmod(uri.local_path, permission)
+
+    def set_owner(self, uri: Uri, owner: str, group: str) -> None:
+        if sys.platform == "win32":
+            raise OSError(f"Cannot change the owner of {uri.display} on Windows.")
+        ids = [int(name) if name.isdigit() else name or -1 for name in (owner, group)]
+        try:
+            shutil.chown(uri.local_path, *ids)
+        except LookupError as error:
+            raise OSError(f"Cannot change the owner of {uri.display}: {error}.") from None
+
+    def set_modified(self, uri: Uri, modified_ns: int) -> None:
+        os.utime(uri.local_path, ns=(time.time_ns(), modified_ns))
 
     def canonical(self, uri: Uri) -> Uri:
         return Uri.of_local(os.path.realpath(uri.local_path))
@@ -78,13 +95,28 @@ class LocalFileSystem:
 def _status(uri: Uri) -> FileStatus:
     found = os.stat(uri.local_path)
     is_folder = stat.S_ISDIR(found.st_mode)
+    owner, group = _names(found.st_uid, found.st_gid)
     return FileStatus(
         uri,
         is_folder,
         size=0 if is_folder else found.st_size,
         modified_ns=found.st_mtime_ns,
         permission=stat.S_IMODE(found.st_mode),
-        owner=str(found.st_uid),
-        group=str(found.st_gid),
+        owner=owner,
+        group=group,
         is_stream=not is_folder and not stat.S_ISREG(found.st_mode),
     )
+
+
+@functools.cache
+def _names(uid: int, gid: int) -> tuple[str, str]:
+    owner, group = str(uid), str(gid)
+    if sys.platform != "win32":
+        import grp
+        import pwd
+
+        with contextlib.suppress(KeyError):
+            owner = pwd.getpwuid(uid).pw_name
+        with contextlib.suppress(KeyError):
+            group = grp.getgrgid(gid).gr_name
+    return owner, group

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 import io
 import os
 import shutil
 from collections.abc import Callable, Iterator
+from types import TracebackType
 from typing import TYPE_CHECKING, BinaryIO, cast
 
 from howdah import counters
@@ -14,14 +15,18 @@ from howdah.conf import Configuration, keys
 from howdah.errors import UsageError
 from howdah.fs.filesystem import FileStatus, FileSystem
 from howdah.fs.local import LocalFileSystem
-from howdah.fs.uri import Uri
+from howdah.fs.uri import OBJECT_STORES, Uri
 from howdah.units import MIB
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, WriteableBuffer
 
+    from howdah.fs.s3 import S3FileSystem
+
 # Imported at first use. Each class is made with the URI of its root, and the configuration.
-_REMOTE_FILESYSTEMS: dict[str, str] = {"hdfs": "howdah.fs.hdfs:HdfsFileSystem"}
+_REMOTE_FILESYSTEMS = {"hdfs": "howdah.fs.hdfs:HdfsFileSystem"} | dict.fromkeys(
+    OBJECT_STORES, "howdah.fs.s3:S3FileSystem"
+)
 
 
 class Storage:
@@ -38,6 +43,11 @@ class Storage:
         if not text:
             raise UsageError("A path is empty. If it comes from a shell variable, check that the variable is set.")
         if uri := Uri.parse(text):
+            if "@" in uri.authority or (uri.is_object_store and ":" in uri.authority):
+                raise UsageError(
+                    f"A path that starts with {uri.scheme}:// holds a login, which would be shown and recorded. "
+                    "Give that in the environment or the configuration, and only the server or bucket in the path."
+                )
             return uri if uri.authority or uri.is_local else uri._replace(authority=self._authority_for(uri))
         default = self._default()
         if default.is_local:
@@ -83,8 +93,10 @@ class Storage:
             for child in self.filesystem(source.uri).children(source.uri):
                 self.copy(child, target / child.uri.name)
             return
-        with self.open(source.uri) as reader, self.create(target) as writer:
-            shutil.copyfileobj(reader, writer, 4 * MIB)
+        within_bucket = target.is_object_store and source.uri[:2] == target[:2]
+        if not (within_bucket and cast("S3FileSystem", self.filesystem(target)).copy_within(source, target)):
+            with self.open(source.uri) as reader, self.create(target) as writer:
+                shutil.copyfileobj(reader, writer, MIB)
 
     def _authority_for(self, uri: Uri) -> str:
         for known in self._default(), Uri.parse(self.conf.get(keys.CLUSTER_FS, "").strip()):
@@ -113,6 +125,8 @@ class Storage:
         if root.scheme not in _REMOTE_FILESYSTEMS:
             known = ", ".join(["file", *_REMOTE_FILESYSTEMS])
             raise UsageError(f"Howdah has no filesystem for {root.scheme}://. It has: {known}.")
+        if root.is_object_store and not importlib.util.find_spec("obstore"):
+            raise UsageError(f"{root.scheme}:// needs Howdah's s3 extra. Install it with: pip install 'howdah[s3]'")
         module, _, name = _REMOTE_FILESYSTEMS[root.scheme].partition(":")
         filesystem: FileSystem = getattr(importlib.import_module(module), name)(root, self.conf)
         return filesystem
@@ -169,3 +183,11 @@ class _MeteredStream(io.BufferedIOBase):
         if not self.closed:
             super().close()
             self._stream.close()
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, at: TracebackType | None) -> None:
+        """An upload must learn that its block failed."""
+        super().close()
+        self._stream.__exit__(kind, error, at)
+
+    def __del__(self) -> None:
+        """The stream under it knows what being dropped should mean."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ntpath
 import os
 import posixpath
 import re
@@ -9,7 +10,8 @@ from typing import NamedTuple
 
 # A scheme has two letters or more, so that C:/data is a path.
 _WITH_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):(?://([^/]*)|(?=/))(.*)", re.DOTALL)
-_DRIVE = re.compile(r"/?[A-Za-z]:[/\\]")
+_DRIVE = re.compile(r"(?:file:/*)?([A-Za-z]:[/\\].*)", re.DOTALL)
+OBJECT_STORES = ("s3", "s3a")
 
 
 class Uri(NamedTuple):
@@ -22,8 +24,8 @@ class Uri(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> Uri | None:
         """None if the text has no scheme."""
-        if _DRIVE.match(text) and not text.startswith("/"):
-            return cls("file", "", _normal(text.replace("\\", "/")))
+        if drive := _DRIVE.fullmatch(text):
+            return cls("file", "", _normal(drive[1].replace("\\", "/")))
         match = _WITH_SCHEME.fullmatch(text)
         return cls(match[1].lower(), match[2] or "", _normal(match[3])) if match else None
 
@@ -40,10 +42,20 @@ class Uri(NamedTuple):
         return self.scheme == "file"
 
     @property
+    def is_object_store(self) -> bool:
+        return self.scheme in OBJECT_STORES
+
+    @property
+    def is_descriptor(self) -> bool:
+        """Such as /dev/stdin, which may look like a file but names something else in another process."""
+        return self.is_local and self.path.startswith(("/dev/std", "/dev/fd/", "/proc/"))
+
+    @property
     def local_path(self) -> str:
         if os.name != "nt":
             return self.path
-        return os.path.normpath(f"//{self.authority}{self.path}" if self.authority else self.path[1:])
+        # Without its slash, C: would be the current folder on that drive.
+        return ntpath.normpath(f"//{self.authority}{self.path}" if self.authority else f"{self.path[1:]}/")
 
     @property
     def name(self) -> str:
