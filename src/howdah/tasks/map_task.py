@@ -18,6 +18,7 @@ from howdah.tasks.combiner import combiner
 from howdah.tasks.context import TaskContext
 from howdah.tasks.key_rules import KeyRules
 from howdah.tasks.mapper import Mapper
+from howdah.tasks.streams import StreamJob
 from howdah.tasks.vectorised import built_in
 
 _SAMPLE_PAIRS = 1_000_000
@@ -31,6 +32,9 @@ def run_map_task(step: Step, task: MapTask, attempt: Attempt) -> TaskResult:
 def _map(task: MapTask, context: TaskContext) -> None:
     step, total_bytes = context.step, max(1, task.input_bytes)
     context.progress = lambda: min(1.0, context.counters.value(counters.BYTES_READ) / total_bytes)
+    if isinstance(context.job, StreamJob):
+        context.job.stream_map(context, task.splits)
+        return
     with contextlib.closing(Mapper(context, task.splits)) as mapper:
         if not step.reducers:
             context.outputs.write_part(mapper.chunks(Capture()), context.doing, counters.MAP_OUTPUT_RECORDS)

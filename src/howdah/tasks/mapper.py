@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 from howdah import counters
 from howdah.columns import Pairs
 from howdah.errors import DataError
-from howdah.formats import Batch, FrameBatch, Place, ReadContext, Split
+from howdah.formats import Batch, FrameBatch, InputFile, Place, ReadContext, Split
+from howdah.fs import Storage
 from howdah.tasks.bad_records import BadRecords
 from howdah.tasks.capture import Capture
 from howdah.tasks.context import TaskContext, as_generator
@@ -75,9 +76,13 @@ class Mapper:
                     context.counters.add(counters.MAP_INPUT_RECORDS, count)
                     yield split, batch
                     context.position = reading
-            file, status = split.file, context.storage.status(split.file.uri)
-            if status is None or (status.size, status.modified_ns) != (file.size, file.modified_ns):
-                raise DataError(f"{file.name} changed while the job was running. Run it again once it is complete.")
+            check_unchanged(split.file, context.storage)
+
+
+def check_unchanged(file: InputFile, storage: Storage) -> None:
+    status = storage.status(file.uri)
+    if status is None or (status.size, status.modified_ns) != (file.size, file.modified_ns):
+        raise DataError(f"{file.name} changed while the job was running. Run it again once it is complete.")
 
 
 def _selected(batches: Iterator[B], start: int, stop: int) -> Iterator[B]:

@@ -22,6 +22,7 @@ from howdah.shuffle.merge import Merger
 from howdah.shuffle.order import KeyOrder
 from howdah.shuffle.runs import runs_of_partition
 from howdah.tasks.capture import Capture
+from howdah.tasks.streams import StreamJob
 from howdah.units import MIB
 
 # What some filesystem refuses, and the first characters that would hide a file from the next job.
@@ -39,7 +40,8 @@ class Outputs:
         self.holds_pending = False
         """Set while a record may still be skipped, and what it wrote taken back."""
         self._step = step
-        self._ending = f"-{task.phase[0]}-{task.number:05}"
+        phase = "" if isinstance(step.spec.state.job, StreamJob) else f"-{task.phase[0]}"
+        self._ending = f"{phase}-{task.number:05}"
         self._storage = storage
         self._result = result
         self._scratch = scratch

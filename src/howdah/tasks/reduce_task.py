@@ -26,6 +26,7 @@ from howdah.tasks.context import TaskContext
 from howdah.tasks.expressions import ColumnNames
 from howdah.tasks.looping import calls_of
 from howdah.tasks.position import GroupPosition, Position
+from howdah.tasks.streams import StreamJob
 from howdah.tasks.vectorised import BlockPosition, BlockReducer, block_reducer
 from howdah.units import KIB, MIB
 
@@ -48,22 +49,33 @@ def _reduce(fetch: Callable[[], Sequence[Run]], context: TaskContext) -> None:
     descending = step.spec.values_descending
     value_order = None if descending is None else ValueOrder(descending, context.key_function("value_sort_key"))
     merger = Merger(context.key_order(), context.scratch(), step.buffer_bytes)
-    has_names = getattr(context.job, "map_batch", None) is not None
-    reducer = block_reducer(
-        context.job, ColumnNames(next(filter(None, map(Run.label, runs)), b"") if has_names else b"")
-    )
-    grouper = Grouper(value_order, context.scratch(), step.buffer_bytes, _FRAME_BYTES if reducer else _OBJECTS_BYTES)
+    reducer, is_stream = block_reducer(context.job, _column_names(context, runs)), isinstance(context.job, StreamJob)
+    piece_bytes = _FRAME_BYTES if reducer or is_stream else _OBJECTS_BYTES
+    grouper = Grouper(value_order, context.scratch(), step.buffer_bytes, piece_bytes)
     context.progress = lambda: merger.progress
     groups = _counted(context, grouper.groups(merger.blocks(runs)))
-    capture = Capture()
+    if is_stream:
+        context.job.stream_reduce(context, groups)
+    else:
+        context.outputs.write_part(_chunks(context, reducer, groups), context.doing, counters.REDUCE_OUTPUT_RECORDS)
+    context.counters.merge(merger.counters)
+    context.counters.merge(grouper.counters)
+
+
+def _column_names(context: TaskContext, runs: Sequence[Run]) -> ColumnNames:
+    labels = map(Run.label, runs) if getattr(context.job, "map_batch", None) else ()
+    return ColumnNames(next(filter(None, labels), b""))
+
+
+def _chunks(
+    context: TaskContext, reducer: BlockReducer | None, groups: Iterator[Block | LargeGroup]
+) -> Iterator[Pairs]:
+    capture, step = Capture(), context.step
     chunks = _block_chunks(context, reducer, groups) if reducer else capture.chunks_of_calls(_calls(context, groups))
     if reducer and isinstance(step.part_format, Records) and step.part_format is step.spec.output_format:
         # These chunks follow the memory limit, and an output's bytes must not.
         chunks = capture.chunks(pair for chunk in chunks for pair in chunk.to_list())
-    chunks = context.between_hooks("reduce", chunks, capture)
-    context.outputs.write_part(chunks, context.doing, counters.REDUCE_OUTPUT_RECORDS)
-    context.counters.merge(merger.counters)
-    context.counters.merge(grouper.counters)
+    return context.between_hooks("reduce", chunks, capture)
 
 
 def _calls(context: TaskContext, groups: Iterator[Block | LargeGroup]) -> Iterator[Iterable[Iterable[Any]]]:
