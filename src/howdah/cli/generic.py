@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from howdah.conf import keys
+from howdah.conf import Configuration, keys, load_configuration
+from howdah.conf.clusters import with_cluster
 from howdah.errors import UsageError
-from howdah.job.launch import Launch
+
+if TYPE_CHECKING:
+    from howdah.job.launch import Launch
 
 
 def conf_options() -> list[click.Parameter]:
     return [
+        click.Option(["--cluster"], metavar="NAME", help="Use a cluster named with `howdah cluster add`."),
         click.Option(["-D", "definitions"], multiple=True, metavar="KEY=VALUE", help="Set a configuration key."),
         click.Option(["-conf", "conf_files"], multiple=True, metavar="FILE", help="Read a Hadoop XML file."),
         click.Option(["-fs", "fs"], metavar="URI", help="The filesystem of paths that have no scheme."),
@@ -29,8 +34,28 @@ def file_options() -> list[click.Parameter]:
     ]
 
 
+def configuration_from(parameters: dict[str, Any]) -> Configuration:
+    """Takes the generic options out of the parameters of a command that has no job."""
+    conf = load_configuration(Path.cwd(), list(map(Path, parameters.pop("conf_files"))))
+    conf = conf.with_values(_definitions(parameters), "the command line")
+    return with_cluster(conf.with_values({keys.CLUSTER: parameters.pop("cluster")}, "--cluster"))
+
+
 def launch_from(parameters: dict[str, Any]) -> Launch:
     """Takes the generic options out of a command's parameters."""
+    from howdah.job.launch import Launch  # It brings the whole driver, which `howdah fs` should not wait for.
+
+    return Launch(
+        settings={"cluster": parameters.pop("cluster")},
+        conf=_definitions(parameters),
+        conf_files=parameters.pop("conf_files"),
+        files=_listed(parameters.pop("files", ())),
+        archives=_listed(parameters.pop("archives", ())),
+        is_command_line=True,
+    )
+
+
+def _definitions(parameters: dict[str, Any]) -> dict[str, object]:
     conf: dict[str, object] = {}
     for definition in parameters.pop("definitions"):
         key, equals, value = definition.partition("=")
@@ -43,13 +68,7 @@ def launch_from(parameters: dict[str, Any]) -> Launch:
         conf[keys.JOB_TRACKER] = tracker
         if tracker != "local":
             conf.setdefault(keys.RESOURCE_MANAGER, tracker)
-    return Launch(
-        conf=conf,
-        conf_files=parameters.pop("conf_files"),
-        files=_listed(parameters.pop("files", ())),
-        archives=_listed(parameters.pop("archives", ())),
-        is_command_line=True,
-    )
+    return conf
 
 
 def _listed(lists: Sequence[str]) -> list[str]:

@@ -19,6 +19,7 @@ from howdah.job.launch import Launch
 from howdah.job.settings import SETTINGS
 
 _JOB_OPTION = "job_option_"
+_OWN_SETTINGS = {name: setting for name, setting in SETTINGS.items() if name != "cluster"}  # That one is generic.
 
 
 class JobCommand(click.Command):
@@ -59,8 +60,9 @@ class JobCommand(click.Command):
                 for name, value in values.items()
                 if source(_JOB_OPTION + name) != click.core.ParameterSource.DEFAULT
             }
-            settings = {name: parameters.pop(name, None) or None for name in SETTINGS}
-            launch = dataclasses.replace(launch_from(parameters), settings=settings, inputs=_named(named_inputs))
+            settings = {name: parameters.pop(name, None) or None for name in _OWN_SETTINGS}
+            launch = launch_from(parameters)
+            launch = dataclasses.replace(launch, settings={**launch.settings, **settings}, inputs=_named(named_inputs))
             return self._action(job(**given), launch, paths, **parameters)
 
         paths = click.Argument(["paths"], nargs=-1, metavar=self._paths)
@@ -78,7 +80,7 @@ class JobCommand(click.Command):
         )
         settings = [
             click.Option([f"--{name.replace('_', '-')}"], is_flag=not metavar, metavar=metavar, help=help)
-            for name, (_, metavar, help) in SETTINGS.items()
+            for name, (_, metavar, help) in _OWN_SETTINGS.items()
         ]
         return [*self._own, named_input, *settings, *conf_options(), *file_options()]
 

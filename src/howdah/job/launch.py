@@ -10,13 +10,14 @@ from pathlib import Path
 
 from howdah import formats
 from howdah.conf import Configuration, Layer, keys, load_configuration
+from howdah.conf.clusters import with_cluster
 from howdah.driver import RunRequest
 from howdah.errors import UsageError, brief, did_you_mean
 from howdah.job.compiler import compile_job, job_folder, side_file, with_job_settings
 from howdah.job.runnable import Paths, Runnable
 from howdah.job.settings import SETTINGS
-from howdah.plan import JobSpec
-from howdah.plan.modules import being_loaded
+from howdah.plan import JobSpec, SideFile
+from howdah.plan.modules import being_loaded, package_of
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Launch:
                 )
             source = f"--{name.replace('_', '-')}" if self.is_command_line else f"run({name}=...)"
             conf = conf.with_values({SETTINGS[name].key: value}, source)
-        return conf
+        return with_cluster(conf)
 
     def request(self, runnable: Runnable) -> RunRequest:
         if loading := being_loaded():
@@ -53,15 +54,17 @@ class Launch:
                 'Put that code under `if __name__ == "__main__":`.'
             )
         jobs = runnable._steps()
-        conf = self.configuration(job_folder(type(jobs[0])))
+        package = next(filter(None, (package_of(type(job).__module__) for job in jobs)), None)
+        conf = self.configuration(package.parent if package else job_folder(type(jobs[0])))
         extra = [side_file(path, Path.cwd()) for path in self.files]
         extra += [side_file(path, Path.cwd(), is_archive=True) for path in self.archives]
+        extra += _packaged_files(package, but={file.name for file in extra}) if package else []
         steps = []
         for at, job in enumerate(jobs):
-            own = with_job_settings(conf, job).with_environment_expanded()
+            own = with_cluster(with_job_settings(conf, job)).with_environment_expanded()
             steps.append(compile_job(job, own, extra, is_first=at == 0, is_last=at == len(jobs) - 1))
         for job in jobs:
-            conf = with_job_settings(conf, job)
+            conf = with_cluster(with_job_settings(conf, job))
         if self.output is None:
             steps[-1] = dataclasses.replace(steps[-1], output_format=formats.Records())
         self._check_inputs(steps[0])
@@ -86,6 +89,13 @@ class Launch:
             form = "run({" + ", ".join(f"{name!r}: path" for name in first.sources) + "}, output)"
         unknown = "".join(f" It has none named {name}." for name in given - first.sources.keys() if name)
         raise UsageError(f"{first.name} has named inputs, and needs each of them: {form}.{unknown}")
+
+
+def _packaged_files(path: Path, but: set[str]) -> list[SideFile]:
+    """Those given with -files and -archives when the package was made."""
+    from howdah.packaging.packages import Package
+
+    return [file for file in Package(path).side_files() if file.name not in but]
 
 
 def as_paths(paths: Paths) -> list[str]:

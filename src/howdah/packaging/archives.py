@@ -72,13 +72,15 @@ def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
 
 def write_zip(path: Path, members: Mapping[str, Path]) -> None:
     """With no dates, owners or order of this machine's."""
-    with zipfile.ZipFile(path, "w") as archive:
+    with zipfile.ZipFile(path, "w", compresslevel=1) as archive:
         for name, file in sorted(members.items()):
-            entry = zipfile.ZipInfo(name)
-            entry.create_system = 3
-            entry.external_attr = (stat.S_IFREG | (0o755 if file.stat().st_mode & stat.S_IXUSR else 0o644)) << 16
-            method = zipfile.ZIP_STORED if name.endswith(".zip") else zipfile.ZIP_DEFLATED
-            archive.writestr(entry, file.read_bytes(), method, compresslevel=1)
+            status = file.stat()
+            archive.compression = zipfile.ZIP_STORED if name.endswith(".zip") else zipfile.ZIP_DEFLATED
+            with file.open("rb") as source, archive.open(name, "w", force_zip64=status.st_size > 1 << 30) as member:
+                shutil.copyfileobj(source, member)
+            entry = archive.getinfo(name)
+            entry.create_system = 3  # Unix, whose modes follow.
+            entry.external_attr = (stat.S_IFREG | (0o755 if status.st_mode & stat.S_IXUSR else 0o644)) << 16
 
 
 def digest_of(file: Path) -> str:

@@ -51,7 +51,7 @@ def bundle(specs: Sequence[JobSpec], target: Target, conf: Configuration, scheme
     """`schemes` are those of the files that tasks will read and write."""
     needs = shipping.survey(specs)
     jobs = [type(spec.state.job).__module__ for spec in specs]
-    files = local_modules(jobs, needs.modules, needs.sources)
+    files = local_modules(jobs, needs.modules, needs.sources).files
     archives = layers.for_tasks(jobs, target, uses_object_store=not {*schemes} <= {"", "file", "hdfs", "viewfs"})
     description = {
         **target._asdict(),

@@ -2,31 +2,45 @@
 
 from __future__ import annotations
 
+import importlib.util
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 import howdah
+from howdah.errors import HowdahError
 from howdah.packaging import libraries, requirements
 from howdah.packaging.archives import Archive, cached_archive, files_in, write_files
+from howdah.packaging.packages import JOB_LIBRARIES, RUNTIME, TASK_LIBRARIES, Package
 from howdah.packaging.targets import Target
-
-RUNTIME = "howdah-runtime"
-TASK_LIBRARIES = "howdah-libraries"
-JOB_LIBRARIES = "howdah-dependencies"
+from howdah.plan.modules import package_of
 
 
 def for_tasks(job_modules: Sequence[str], target: Target, *, uses_object_store: bool) -> list[Archive]:
-    wanted = declared_by(job_modules)
+    """A job from a package takes that package's libraries if they suit, so no index is needed."""
+    source = runtime_source()
+    runtime = _compiled(RUNTIME, source, lambda tree: write_files(tree, source), target)
+    path = next(filter(None, map(package_of, job_modules)), None)
+    package = Package(path) if path else None
+    if package and _suits(package, target, uses_object_store):
+        return [runtime] + [
+            _compiled(name, digest, partial(package.extract, name), target)
+            for name, digest in package.manifest.archives.items()
+            if name in (TASK_LIBRARIES, JOB_LIBRARIES)
+        ]
+    if package and not importlib.util.find_spec("uv"):
+        raise HowdahError(
+            f"{package.path} is for {package.target}, but the nodes need {target}. "
+            f"Package the job again with --python-version {target.python} --platform {target.platform}."
+        )
+    wanted = list(package.manifest.requirements) if package else declared_by(job_modules)
     wanted += requirements.of_howdah(requirements.OBJECT_STORE_LIBRARIES) if uses_object_store else []
     groups = {TASK_LIBRARIES: requirements.of_howdah(requirements.TASK_LIBRARIES), JOB_LIBRARIES: wanted}
-    archives = [
-        _compiled(name, pins, partial(libraries.install, pins, target), target)
-        for name, pins in lock(groups, target, libraries.installed(sys.path)).items()
+    return [runtime] + [
+        _compiled(name, libraries.identity(pins), partial(libraries.install, pins, target), target)
+        for name, pins in lock(groups, target, package.versions if package else libraries.installed(sys.path)).items()
     ]
-    source = runtime_source()
-    return [_compiled(RUNTIME, source, lambda tree: write_files(tree, source), target), *archives]
 
 
 def declared_by(job_modules: Iterable[str]) -> list[str]:
@@ -51,6 +65,18 @@ def lock(groups: Mapping[str, Sequence[str]], target: Target, preferred: Sequenc
 def runtime_source() -> dict[str, bytes]:
     files = sorted(files_in(Path(howdah.__file__).parent).items())
     return {f"howdah/{name}": file.read_bytes() for name, file in files if "__pycache__" not in name}
+
+
+def _suits(package: Package, target: Target, uses_object_store: bool) -> bool:
+    for_older_linux = target._replace(platform=target.platform.replace("_2_28", "_2_17"))
+    return (
+        package.target in (target, for_older_linux)
+        and package.manifest.howdah == howdah.__version__
+        and (
+            not uses_object_store
+            or any(pin.startswith(requirements.OBJECT_STORE_LIBRARIES) for pin in package.versions)
+        )
+    )
 
 
 def _compiled(name: str, recipe: object, fill: Callable[[Path], object], target: Target) -> Archive:

@@ -7,12 +7,18 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from howdah.conf.secrets import mask_text
 from howdah.errors import HowdahError
-from howdah.packaging.archives import cached_folder
+from howdah.packaging.archives import cached_folder, digest_of
 from howdah.packaging.targets import Node, Target
 
 # Scripts and records of the installation name this machine and its index. The rest only slows unpacking.
@@ -24,12 +30,24 @@ _UNWANTED = (
 
 def installed(folders: Iterable[str | Path]) -> list[str]:
     """As name==version. The names of folders say that much, far sooner than importlib.metadata does."""
-    found: dict[str, str] = {}
-    for folder in filter(os.path.isdir, folders):
-        for record in Path(folder).glob("*-*.dist-info"):
-            name, _, version = record.stem.partition("-")
-            found.setdefault(name.lower().replace("_", "-"), version)
-    return sorted(f"{name}=={version}" for name, version in found.items())
+    return _versions(record.name for folder in filter(os.path.isdir, folders) for record in Path(folder).iterdir())
+
+
+def archived(archive: Path) -> list[str]:
+    with zipfile.ZipFile(archive) as members:
+        return _versions(name.partition("/")[0] for name in members.namelist())
+
+
+def direct_references(requirements: Iterable[str]) -> dict[str, str]:
+    """Those written as `name @ URL`, by name."""
+    return {canonicalize_name(Requirement(each).name): each for each in requirements if Requirement(each).url}
+
+
+def identity(pins: Sequence[str]) -> list[object]:
+    """What decides the files that they install. A wheel on this machine may be built again under the same name."""
+    urls = [urlsplit(Requirement(pin).url or "") for pin in pins]
+    wheels = [Path(url2pathname(url.path)) for url in urls if url.scheme == "file"]
+    return [*pins, *(digest_of(wheel) for wheel in wheels if wheel.is_file())]
 
 
 def resolve(requirements: Sequence[str], target: Target, preferred: Sequence[str]) -> list[str]:
@@ -70,6 +88,15 @@ def compile_bytecode(folder: Path, target: Target) -> None:
     if python:  # A file that does not compile fails where it is imported, if it ever is.
         options = ["-qq", "-j0", "--invalidation-mode", "unchecked-hash", "-s", str(folder)]
         subprocess.run([python, "-I", "-m", "compileall", *options, str(folder)], capture_output=True, check=False)
+
+
+def _versions(folder_names: Iterable[str]) -> list[str]:
+    found: dict[str, str] = {}
+    for folder in folder_names:
+        if folder.endswith(".dist-info"):
+            name, _, version = folder.removesuffix(".dist-info").partition("-")
+            found.setdefault(canonicalize_name(name), version)
+    return sorted(f"{name}=={version}" for name, version in found.items() if version)
 
 
 def _pip(arguments: Sequence[str], requirements: Sequence[str], target: Target) -> None:

@@ -21,8 +21,15 @@ class Module(NamedTuple):
     """Where its submodules are, if it is a package."""
 
 
-def local_modules(jobs: Iterable[str], used: Iterable[str] = (), sources: Iterable[str] = ()) -> dict[str, Path]:
-    """The files of these modules and of all that they or the `sources` import, by their paths on a node.
+class Found(NamedTuple):
+    files: dict[str, Path]
+    """By their paths on a node."""
+    libraries: list[str]
+    """The installed top-level modules that they import."""
+
+
+def local_modules(jobs: Iterable[str], used: Iterable[str] = (), sources: Iterable[str] = ()) -> Found:
+    """The files of these modules and of all that they or the `sources` import.
 
     Installed libraries are left out, unless one holds a job.
     """
@@ -30,7 +37,7 @@ def local_modules(jobs: Iterable[str], used: Iterable[str] = (), sources: Iterab
     own = {name.partition(".")[0] for name in jobs}
     waiting = [*jobs, *used, *(name for source in sources for name in _imports(source, ""))]
     seen: set[str] = set()
-    files = {}
+    files, libraries = {}, set()
     while waiting:
         name = waiting.pop()
         top = name.partition(".")[0]
@@ -38,7 +45,10 @@ def local_modules(jobs: Iterable[str], used: Iterable[str] = (), sources: Iterab
             continue
         seen.add(name)
         module = _find(name)
-        if module is None or (module.file and top not in own and _is_installed(module.file)):
+        if module is None:
+            continue
+        if module.file and top not in own and _is_installed(module.file):
+            libraries.add(top)
             continue
         parent = name.rpartition(".")[0]
         waiting += [parent] if parent else []
@@ -46,7 +56,7 @@ def local_modules(jobs: Iterable[str], used: Iterable[str] = (), sources: Iterab
             files[_path_on_node(name, module)] = module.file
             package = getattr(sys.modules.get(name), "__package__", None) or (name if module.folders else parent)
             waiting += _imports(module.file.read_bytes(), package)
-    return dict(sorted(files.items()))
+    return Found(dict(sorted(files.items())), sorted(libraries))
 
 
 def _path_on_node(name: str, module: Module) -> str:

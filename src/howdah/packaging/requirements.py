@@ -22,8 +22,8 @@ _HEADER = re.compile(r"(?m)^# /// script\n((?:#(?: .*)?\n)*?)# ///$")
 
 
 def of_howdah(names: Collection[str]) -> list[str]:
-    own = map(Requirement, importlib.metadata.requires("howdah") or ())
-    return sorted({f"{each.name}{each.specifier}" for each in own if each.name in names})
+    limits = {each.name: each.specifier for each in map(Requirement, importlib.metadata.requires("howdah") or ())}
+    return [f"{name}{limits.get(name, '')}" for name in names]
 
 
 def of_job(file: Path | None) -> list[str]:

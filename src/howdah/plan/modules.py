@@ -15,7 +15,14 @@ from types import CodeType, ModuleType
 
 SCRIPT = "howdah_script"
 """The name under which a node imports the script that started the run."""
+packages: dict[Path, Path] = {}
+"""The package files that jobs have been loaded from, by the folders that they were unpacked in."""
 _loading: list[str] = []
+
+
+def package_of(module: str) -> Path | None:
+    file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
+    return next((package for folder, package in packages.items() if file.is_relative_to(folder)), None)
 
 
 def being_loaded() -> str | None:
