@@ -92,6 +92,7 @@ class Bench:
         digest: Callable[[Path], object] = outputs.any_order,
         expected: object = None,
         cut_off: bool = True,
+        cut_off_factor: float = CUT_OFF_FACTOR,
         watch_memory: bool = False,
     ) -> dict[str, Timing]:
         """Run the contenders in turn, for each round. One that is cut off sits out the later rounds.
@@ -106,7 +107,7 @@ class Bench:
                 if runs and runs[-1].cut_off:
                     continue
                 best = min((timings[other.name].seconds for other in contenders if other.peer), default=math.inf)
-                limit = best * CUT_OFF_FACTOR if cut_off and contender.may_cut_off and best < math.inf else None
+                limit = best * cut_off_factor if cut_off and contender.may_cut_off and best < math.inf else None
                 try:
                     run, found = self.attempt(contender, digest, limit, watch_memory)
                 except BenchmarkError as error:

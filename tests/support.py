@@ -6,6 +6,8 @@ import textwrap
 import time
 from pathlib import Path
 
+import psutil
+
 import howdah
 
 ROOT = Path(__file__).parent.parent
@@ -55,3 +57,10 @@ def wait_for(condition, seconds=60):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.01)
     return found
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -7,7 +7,7 @@ import sys
 
 import psutil
 import pytest
-from support import FRAMEWORK, HOWDAH, WordCount, cli, text_of, wait_for, write
+from support import FRAMEWORK, HOWDAH, WordCount, cli, is_alive, text_of, wait_for, write
 
 import howdah
 
@@ -77,13 +77,6 @@ def stuck_run(tmp_path):
 
 def reset_interrupt():
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # A shell that runs the tests in the background ignores it.
-
-
-def is_alive(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def leftovers(folder):
