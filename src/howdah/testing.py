@@ -120,7 +120,7 @@ def run_reduce(
     """What one reduce task yields for a key, with its setup and cleanup. The job's `sort_values` applies."""
     with _benches(job, conf, files, previous) as benches:
         bench, splits = _holding(benches[0], "reduce", key, values)
-        spills = bench.without("map_setup", "map_cleanup", "combine").map(MapTask(0, tuple(splits))).spills
+        spills = bench.without("map_setup", "map_cleanup").with_combiner(None).map(MapTask(0, tuple(splits))).spills
         return Output(outcome_of([bench.reduce(spills, 0)]))
 
 

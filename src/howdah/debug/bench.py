@@ -59,7 +59,7 @@ class Bench:
     @classmethod
     def of(cls, spec: JobSpec, scratch: str, number: int = 1, previous: Counters | None = None) -> Bench:
         """Outputs are written as records, so that pairs keep their types. "auto" means one reducer."""
-        spec = dataclasses.replace(spec, output_format=Records())
+        spec = dataclasses.replace(spec, output_format=Records(compressible=False))
         step = Step(
             spec,
             "debug",
@@ -85,6 +85,21 @@ class Bench:
 
     def without(self, *methods: str) -> Bench:
         return self.altering(lambda job: vars(job).update(dict.fromkeys(methods)))
+
+    def with_combiner(self, replacement: Callable[[Any], Method] | None) -> Bench:
+        """A task looks up its combiner before its setup. From then on, the job may call its own `self.combine`."""
+
+        def alter(job: Any) -> None:
+            own = {name: getattr(job, name, None) for name in ("combine", "map_setup", "reduce_setup")}
+
+            def setup(name: str) -> Any:
+                vars(job).update(own)
+                return own[name] and own[name]()  # type: ignore[misc]
+
+            job.combine = replacement and replacement(job)
+            job.map_setup, job.reduce_setup = partial(setup, "map_setup"), partial(setup, "reduce_setup")
+
+        return self.altering(alter)
 
     def altering(self, alter: Callable[[Any], None]) -> Bench:
         def prepare(job: Any) -> None:

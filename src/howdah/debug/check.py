@@ -93,7 +93,7 @@ def _check_step(bench: Bench, splits: Sequence[Split], say: Callable[[str], None
     files = dict.fromkeys(split.file for split in splits)
     by_file = [[split for split in splits if split.file == file] for file in files]
     plain = Trial(
-        f"one task for each file{', no combiner' * _has_combiner(bench)}", "", bench.without("combine"), by_file
+        f"one task for each file{', no combiner' * _has_combiner(bench)}", "", bench.with_combiner(None), by_file
     )
     try:
         expected = plain.bench.run(plain.tasks)
@@ -160,7 +160,7 @@ def _combining_often(bench: Bench) -> Bench:
     if block_combiner(bench.step.spec.state.job, ColumnNames()):
         return bench.with_step(buffer_bytes=16_384)
 
-    def alter(job: Any) -> None:
+    def often(job: Any) -> Method:
         once = as_generator(job.combine, "combine")
 
         def combine(key: Any, values: Sequence[Any]) -> Iterator[Pair]:
@@ -171,9 +171,9 @@ def _combining_often(bench: Bench) -> Bench:
                     pairs = list(once(key, tuple(value for _, value in pairs)))
             yield from pairs
 
-        job.combine = combine
+        return combine
 
-    return bench.altering(alter)
+    return bench.with_combiner(often)
 
 
 def _finding(plain: Trial, expected: Outcome, trial: Trial) -> str | None:

@@ -72,6 +72,6 @@ def _plain(item: Any) -> Any:
         return "set", sorted(map(_plain, item), key=repr)
     if hasattr(item, "tolist"):
         return _plain(item.tolist())
-    if type(item).__repr__ is object.__repr__ or hasattr(item, "__dataclass_fields__"):
+    if repr(item) == object.__repr__(item) or hasattr(item, "__dataclass_fields__"):
         return type(item).__name__, _plain(item.__getstate__())
     return type(item).__name__, repr(item)

@@ -46,7 +46,7 @@ def job_class(kept: Mapping[str, Any]) -> type[Job]:
         if variable not in vars(module):
             setattr(module, variable, unpack(packed))
     try:
-        kind: type[Job] = reduce(getattr, name.split("."), module)  # type: ignore[arg-type,assignment]
+        kind: type[Job] = reduce(getattr, name.split("."), module)  # type: ignore[assignment]
     except AttributeError:
         raise UsageError(f"{file} does not define {name} on import. Name the job: --job FILE.py:Class.") from None
     return kind

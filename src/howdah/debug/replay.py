@@ -168,7 +168,7 @@ class Replay:
         if self.run.failure.activity == "combine":
             feeding.map(MapTask(self.run.kept["task"], tuple(splits)))
         else:
-            spills = feeding.without("map_setup", "combine").map(MapTask(0, tuple(splits))).spills
+            spills = feeding.without("map_setup").with_combiner(None).map(MapTask(0, tuple(splits))).spills
             bench.without("reduce_cleanup").reduce(spills, 0, self.run.kept["task"])
 
     def _whole(self, bench: Bench, scratch: str, most_bytes: int | None = None) -> str:
@@ -198,7 +198,7 @@ class Replay:
         return bench.with_spec(output_format=spec.output_format).with_step(
             run_id=self.run.id,
             conf=bench.step.conf.with_values({keys.PDB: debug}),
-            part_format=spec.output_format if self.step_number == kept["steps"] else Records(),
+            part_format=spec.output_format if self.step_number == kept["steps"] else Records(compressible=False),
         )
 
     def _job(self, number: int, kind: type[Job] | None = None) -> Job:

@@ -110,7 +110,7 @@ def _follow(trace: Trace, tasks: Tasks, wanted: Wanted, is_key: Callable[[Any], 
     else:
         outcome = bench.run(tasks, bench.altering(lambda job: _watch_reduce(job, trace, wanted, is_key)))
     if trace.keys:
-        watching = _watching_maps(trace, lambda key, _: identity(key) in trace.keys).without("combine")
+        watching = _watching_maps(trace, lambda key, _: identity(key) in trace.keys).with_combiner(None)
         for number, splits in enumerate(tasks):
             watching.map(MapTask(number, tuple(splits)))
     return outcome

@@ -41,7 +41,6 @@ def write(run: RunInfo, step: Step, first_maps: Sequence[MapTask], failure: Fail
         "version": VERSION,
         "jobs": list(map(_job, run.request.steps[: step.number])),
         "steps": len(run.request.steps),
-        "phase": task and {"m": "map", "r": "reduce"}[task[1]],
         "task": number,
         "reducers": step.reducers,
         "previous": step.previous,

@@ -29,7 +29,8 @@ class ReplayKeeper(RunObserver):
         from howdah.driver import recipe
         from howdah.history import History
 
-        with contextlib.suppress(OSError, HowdahError), History() as history:  # The recorder has said what is wrong.
+        # If the history cannot be written, the recorder has said so.
+        with contextlib.suppress(OSError, HowdahError), History(patience=1) as history:
             kept = recipe.write(self._run, self._step, self._first_maps, error.failure)
             history.attach(self._run.id, recipe.NAME, kept)
             error.failure.command = f"howdah replay {self._run.id}"

@@ -45,6 +45,10 @@ def asks_for_excerpt(conf: Configuration) -> bool:
 
 def map_tasks(spec: JobSpec, files: Sequence[InputFile], capacity: Capacity, context: ReadContext) -> list[MapTask]:
     """Tasks of about equal size that cover the files in order. Small files share a task. There is always one."""
+    if plan := getattr(spec.state.job, "_own_splits", None):  # Streaming cuts and numbers its tasks as Hadoop does.
+        own = plan(files, context)
+        _check_task_count(len(own), "map", "Give each task more of the input.")
+        return [MapTask(number, (split,)) for number, split in enumerate(own)] or [MapTask(0, ())]
     total = sum(file.size for file in files)
     size = _split_bytes(total, capacity, context.conf)
     _check_task_count(total // size, "map", f"Raise {keys.SPLIT_MAX}.")

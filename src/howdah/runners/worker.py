@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import os
 import pickle
 import queue
+import signal
 import sys
 import threading
 import time
@@ -19,6 +21,8 @@ from howdah.runners.phases import Phase
 from howdah.runners.worker_process import LOG_MARK
 from howdah.tasks import Attempt
 from howdah.tasks.failure import summary, user_traceback
+
+_PR_SET_PDEATHSIG = 1
 
 
 def claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
@@ -62,6 +66,8 @@ def serve() -> None:
     threading.Thread(target=listen, daemon=True).start()
     breakpoints.install(lambda: send("breakpoint"), answers.get)
     load_libraries()
+    if sys.platform == "linux":  # The listener cannot run while a job is stuck in C code that holds the GIL.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     briefing = None
     while True:
         new_briefing, task, attempt, attempt_id = assignments.get()
