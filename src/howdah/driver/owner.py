@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import os
-import platform
 import time
 
 from howdah.fs import FileStatus, Storage, Uri
+from howdah.processes import Process
 
 _FILE = "owner.json"
+_KEPT = "on-a-cluster"
 _VERSION = 1
 # A process on another machine cannot be asked after.
 _ABANDONED_SECONDS = 14 * 24 * 3600
@@ -19,8 +19,14 @@ _UNMARKED_SECONDS = 60
 
 def claim(storage: Storage, folder: Uri) -> None:
     storage.filesystem(folder).make_folder(folder, 0o700)
-    mark = {"version": _VERSION, "host": _host(), "pid": os.getpid(), "time": time.time()}
+    mark = {"version": _VERSION, "process": Process.current(), "time": time.time()}
     storage.write_bytes(folder / _FILE, json.dumps(mark).encode())
+
+
+def keep(storage: Storage, folder: Uri) -> None:
+    """The run is on a cluster, so the end of its process no longer means that it is abandoned."""
+    if not storage.status(folder / _KEPT):
+        storage.write_bytes(folder / _KEPT, b"")
 
 
 def release(storage: Storage, folder: Uri) -> None:
@@ -38,23 +44,7 @@ def is_abandoned(storage: Storage, folder: FileStatus) -> bool:
         mark = json.loads(storage.read_bytes(folder.uri / _FILE))
     except (FileNotFoundError, ValueError):
         return time.time() - folder.modified_ns / 1e9 > _UNMARKED_SECONDS
-    if mark["host"] != _host():
+    process = Process(*mark.get("process", ("", 0, "")))
+    if not process.is_here or storage.status(folder.uri / _KEPT):
         return bool(time.time() - mark["time"] > _ABANDONED_SECONDS)
-    return not is_running(mark["pid"], mark["time"])
-
-
-def is_running(pid: int, seen_at: float) -> bool:
-    """Whether the process that had this id at that time still has it."""
-    import psutil
-
-    try:
-        process = psutil.Process(pid)
-        return process.status() != psutil.STATUS_ZOMBIE and process.create_time() <= seen_at + 60
-    except psutil.NoSuchProcess:
-        return False
-
-
-def _host() -> str:
-    """Containers may share a host name, but not their process ids."""
-    namespace = os.readlink("/proc/self/ns/pid") if os.path.islink("/proc/self/ns/pid") else ""
-    return f"{platform.node()} {namespace}".strip()
+    return not process.is_running()

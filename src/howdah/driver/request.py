@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from howdah.conf import Configuration
+from howdah.counters import Counters
 from howdah.formats import InputFile
 from howdah.fs import Uri
-from howdah.plan import JobSpec
+from howdah.plan import JobSpec, MapTask, Step
 
 STANDARD_STREAM = "-"
 
@@ -40,3 +41,19 @@ class RunInfo(NamedTuple):
     runner: RunnerChoice
     output: Uri
     files: Sequence[InputFile]
+
+
+@dataclass
+class RunState:
+    """How far a run has come."""
+
+    files: Sequence[InputFile] = ()
+    """The current step's input."""
+    step_counters: list[Counters] = field(default_factory=list)
+    """Of the steps that have finished."""
+    committed: dict[str, Uri] = field(default_factory=dict)
+    """Their files, by their names in the output."""
+    submitted: tuple[Step, Sequence[MapTask]] | None = None
+    """The current step, if an earlier process left it on a cluster."""
+    submission: object = None
+    """What that process's runner knew of it."""

@@ -21,25 +21,29 @@ from howdah.driver.interrupts import uninterrupted
 from howdah.driver.observers import Broadcast, RunObserver, StepRules
 from howdah.driver.output import Output
 from howdah.driver.recorder import Recorder
-from howdah.driver.request import STANDARD_STREAM, RunInfo, RunRequest
+from howdah.driver.replay_keeper import ReplayKeeper
+from howdah.driver.request import STANDARD_STREAM, RunInfo, RunnerChoice, RunRequest, RunState
 from howdah.driver.result import Result
 from howdah.driver.scratch import scratch_folder
 from howdah.driver.standard_output import print_parts, standard_output_kept_clean
-from howdah.errors import HowdahError, JobError
+from howdah.errors import HowdahError, JobError, UsageError
 from howdah.formats import InputFile, ReadContext, Records
 from howdah.fs import Storage, Uri
-from howdah.plan import JobSpec, Step, TaskResult
-from howdah.runners import Runner, RunSetup, runner_class
+from howdah.plan import MapTask, Step, TaskResult
+from howdah.runners import ClusterRunner, Runner, RunSetup, runner_class
+from howdah.runners.runner import LeftRunning
 
 
 def run(request: RunRequest, observers: Sequence[RunObserver] = ()) -> Result:
     if request.output not in (None, STANDARD_STREAM):
-        return _Run(request, observers).to(Storage(request.conf).resolve(request.output or ""))
+        return Run(request, observers).to(Storage(request.conf).resolve(request.output or ""))
+    if request.conf.flag(keys.DETACH):
+        raise UsageError("A detached run needs an output folder, since it outlasts this process.")
     folder = tempfile.mkdtemp(prefix="howdah-output-")
     with ExitStack() as cleanup:
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         with standard_output_kept_clean() if request.output else nullcontext():
-            result = _Run(request, observers).to(Uri.of_local(folder) / "output")
+            result = Run(request, observers).to(Uri.of_local(folder) / "output")
         if request.output is None:
             weakref.finalize(result, cleanup.pop_all().close)
         else:
@@ -47,16 +51,15 @@ def run(request: RunRequest, observers: Sequence[RunObserver] = ()) -> Result:
     return result
 
 
-class _Run:
-    def __init__(self, request: RunRequest, observers: Sequence[RunObserver]) -> None:
+class Run:
+    def __init__(self, request: RunRequest, observers: Sequence[RunObserver] = (), run_id: str = "") -> None:
         self._request = request
-        self._id = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+        self._id = run_id or f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
         self._storage = Storage(request.conf)
         self._rules = StepRules()
         console = Console(request.conf)
-        self._observer = Broadcast([console, Recorder(console.notice), *observers, self._rules])
-        self._step_counters: list[Counters] = []
-        self._files: dict[str, Uri] = {}
+        self._observer = Broadcast([console, Recorder(console.notice), ReplayKeeper(), *observers, self._rules])
+        self._state = RunState()
 
     def to(self, uri: Uri) -> Result:
         request, storage, observer = self._request, self._storage, self._observer
@@ -67,22 +70,48 @@ class _Run:
         side_files = [file.uri for spec in request.steps for file in spec.side_files]
         output.check([status.uri for _, status in found if status] + side_files)
         with scratch_folder(storage) as scratch, ExitStack() as stack:
-            setup = RunSetup(self._id, storage, output.run_folder, scratch, observer, not request.owns_process)
-            runner = runner_class(choice.name)(setup)
+            runner = self._runner(choice, output, scratch)
             stack.callback(self._stop, runner, output)
             output.claim()
-            files = fixed_files(found, storage, scratch)
-            observer.run_started(RunInfo(self._id, request, choice, uri, files))
-            try:
-                for number, spec in enumerate(request.steps, 1):
-                    files = self._run_step(runner, spec, number, files, output.run_folder)
-                output.publish(self._files)
-            except BaseException as error:
-                stack.close()
-                observer.run_finished(self._totals(), error)
-                raise
-        observer.run_finished(self._totals(), None)
-        return Result(self._id, uri, list(self._files), self._step_counters, request.steps[-1])
+            self._state.files = fixed_files(found, storage, scratch)
+            return self._finish(RunInfo(self._id, request, choice, uri, self._state.files), runner, output, stack)
+
+    def resume(self, run: RunInfo, state: RunState) -> Result:
+        """Take over a run from the process that submitted its current step."""
+        self._state = state
+        output = Output(self._storage, run.output, self._id, overwrite=self._request.overwrite)
+        with scratch_folder(self._storage) as scratch, ExitStack() as stack:
+            runner = self._runner(run.runner, output, scratch)
+            stack.callback(self._stop, runner, output)
+            return self._finish(run, runner, output, stack)
+
+    def _runner(self, choice: RunnerChoice, output: Output, scratch: str) -> Runner:
+        may_share_process = not self._request.owns_process
+        setup = RunSetup(self._id, self._storage, output.run_folder, scratch, self._observer, may_share_process)
+        return runner_class(choice.name)(setup)
+
+    def _finish(self, run: RunInfo, runner: Runner, output: Output, cleanup: ExitStack) -> Result:
+        state, steps = self._state, self._request.steps
+        if run.runner.name == "yarn":
+            from howdah.driver.handover import Handover
+
+            Handover(run, state, self._storage, output.run_folder, self._observer).attach(runner)
+        folder = runner.folder if isinstance(runner, ClusterRunner) else output.run_folder
+        self._observer.run_started(run)
+        try:
+            while len(state.step_counters) < len(steps):
+                self._run_step(runner, folder)
+            output.publish(state.committed)
+        except BaseException as error:
+            if isinstance(error, LeftRunning):
+                cleanup.pop_all()
+                error.add_note(f"To finish it: howdah job wait {self._id}")
+            cleanup.close()
+            self._observer.run_finished(self._totals(), error)
+            raise
+        cleanup.close()
+        self._observer.run_finished(self._totals(), None)
+        return Result(self._id, run.output, list(state.committed), state.step_counters, steps[-1])
 
     def _stop(self, runner: Runner, output: Output) -> None:
         with uninterrupted():
@@ -91,11 +120,29 @@ class _Run:
             finally:
                 output.discard(self._observer.notice)
 
-    def _run_step(
-        self, runner: Runner, spec: JobSpec, number: int, files: list[InputFile], folder: Uri
-    ) -> list[InputFile]:
-        """Returns the next step's input."""
-        is_last = number == len(self._request.steps)
+    def _run_step(self, runner: Runner, folder: Uri) -> None:
+        state = self._state
+        if isinstance(runner, ClusterRunner):
+            runner.prepare(self._request.steps, state.files)
+        if state.submitted:
+            step, maps = state.submitted
+            self._observer.step_started(step, maps)
+        else:
+            step, maps = self._plan_step(runner, folder)
+        results = runner.run_step(step, maps)
+        totals = Counters(self._rules.counters)
+        for result in results:
+            totals.merge(result.counters)
+        state.step_counters.append(totals)
+        self._observer.step_finished(step, totals)
+        if step.number > 1:
+            for file in state.files:
+                self._storage.filesystem(file.uri).delete(file.uri)
+        state.files, state.submitted = self._commit(step, results, step.number == len(self._request.steps)), None
+
+    def _plan_step(self, runner: Runner, folder: Uri) -> tuple[Step, Sequence[MapTask]]:
+        specs, files, number = self._request.steps, self._state.files, len(self._state.step_counters) + 1
+        spec = specs[number - 1]
         reducers = splits.reducer_count(spec, files, runner.capacity)
         conf = spec.conf.with_values({keys.REDUCES: reducers, keys.JOB_NAME: spec.name}, "the run", Layer.CALLER)
         step = Step(
@@ -104,28 +151,19 @@ class _Run:
             number,
             conf,
             reducers,
-            part_format=spec.output_format if is_last else Records(),
+            part_format=spec.output_format if number == len(specs) else Records(compressible=False),
             folder=folder,
             buffer_bytes=runner.capacity.buffer_bytes,
             previous=self._totals(),
-            companions=tuple(type(other.state.job) for other in self._request.steps if other is not spec),
+            companions=tuple(type(other.state.job) for other in specs if other is not spec),
         )
         reading = ReadContext(Storage(conf))
-        maps = splits.map_tasks(spec, files, runner.capacity, reading)
+        maps = splits.step_tasks(step, files, runner.capacity, reading, self._observer.notice)
         self._observer.step_started(step, maps)
         if spec.total_order and reducers > 1:
             sample = runner.sample(step, splits.sample_task(spec, files, reducers, reading))
             step = dataclasses.replace(step, boundaries=tuple(map(bytes.fromhex, sample.boundaries)))
-        results = runner.run_step(step, maps)
-        totals = Counters(self._rules.counters)
-        for result in results:
-            totals.merge(result.counters)
-        self._step_counters.append(totals)
-        self._observer.step_finished(step, totals)
-        if number > 1:
-            for file in files:
-                self._storage.filesystem(file.uri).delete(file.uri)
-        return self._commit(step, results, is_last)
+        return step, maps
 
     def _commit(self, step: Step, results: Sequence[TaskResult], is_last: bool) -> list[InputFile]:
         """An earlier step's parts go to the next step. All other files go to the output."""
@@ -138,12 +176,12 @@ class _Run:
                     if status is None:
                         raise HowdahError(f"{uri.display}, which a task wrote, has disappeared.")
                     parts.append(InputFile.of(status)._replace(name=f"{name} of {step.spec.name}"))
-                elif self._files.setdefault(name, uri) != uri:
+                elif self._state.committed.setdefault(name, uri) != uri:
                     raise JobError(f"Two steps wrote {name}. Give each step's named outputs their own names.")
         return parts
 
     def _totals(self) -> Counters:
         totals = Counters()
-        for counters in self._step_counters:
+        for counters in self._state.step_counters:
             totals.merge(counters)
         return totals

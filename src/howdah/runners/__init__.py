@@ -5,13 +5,14 @@ from __future__ import annotations
 import importlib
 from collections.abc import Callable
 
-from howdah.runners.runner import Capacity, Observer, Runner, RunSetup
+from howdah.runners.runner import Capacity, ClusterRunner, Observer, Runner, RunSetup
 
-__all__ = ["RUNNERS", "Capacity", "Observer", "RunSetup", "Runner", "runner_class"]
+__all__ = ["RUNNERS", "Capacity", "ClusterRunner", "Observer", "RunSetup", "Runner", "runner_class"]
 
 RUNNERS = {
     "local": "howdah.runners.local:LocalRunner",
     "inline": "howdah.runners.inline:InlineRunner",
+    "yarn": "howdah.runners.yarn.runner:YarnRunner",
 }
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from howdah.errors import HowdahError
+from howdah.formats import InputFile
 from howdah.fs import Storage, Uri
-from howdah.plan import MapTask, Step, Task, TaskResult
+from howdah.plan import JobSpec, MapTask, Step, Task, TaskResult
 
 
 class Observer:
@@ -29,6 +32,9 @@ class Observer:
 
     def notice(self, text: str) -> None:
         """Something that the user should know, such as what the run is waiting for."""
+
+    def debugger_started(self) -> None:
+        """A debugger needs the terminal, so nothing may be drawn on it from now on."""
 
 
 class RunSetup(NamedTuple):
@@ -66,3 +72,46 @@ class Runner(Protocol):
 
     def close(self) -> None:
         """Stop whatever is still running, at once."""
+
+
+class ClusterRunner(ABC):
+    """A runner whose tasks are on other machines."""
+
+    capacity: Capacity
+    folder: Uri
+    """Where attempts write. It differs from the setup's if the nodes cannot reach that."""
+
+    @abstractmethod
+    def prepare(self, specs: Sequence[JobSpec], files: Sequence[InputFile]) -> None:
+        """Before each step, with all the run's jobs and that step's input. It sets the capacity."""
+
+    @abstractmethod
+    def sample(self, step: Step, task: MapTask) -> TaskResult: ...
+
+    @abstractmethod
+    def run_step(self, step: Step, maps: Sequence[MapTask]) -> list[TaskResult]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class LeftRunning(HowdahError):
+    """This process is done with the run, but its cluster is not. Nothing may be stopped or removed."""
+
+    leaves_running = True
+
+
+class Detached(LeftRunning):
+    """As the caller asked."""
+
+    exit_status = 0
+
+    def __init__(self, message: str, run_id: str = "") -> None:
+        super().__init__(message)
+        self.run_id = run_id
+
+
+class JobKilled(HowdahError):
+    """From outside this process."""
+
+    was_killed = True

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import requests
 
 from howdah.conf import Configuration, keys
-from howdah.conf.configuration import user_name
 from howdah.counters import Counters
 from howdah.errors import HowdahError, UsageError
+from howdah.fs.hdfs_errors import hadoop_user
 
 _RM = "yarn.resourcemanager"
 _SECONDS = 10, 60  # To connect, and to answer.
@@ -70,12 +70,6 @@ def application_id(name: str) -> str:
 
 def job_id(name: str) -> str:
     return application_id(name).replace("application", "job")
-
-
-def hadoop_user() -> str:
-    if not (user := os.environ.get("HADOOP_USER_NAME") or user_name()):
-        raise UsageError("This account has no name. Set HADOOP_USER_NAME to your name on the cluster.")
-    return user
 
 
 def resource_manager_urls(conf: Configuration) -> list[str]:
@@ -154,14 +148,19 @@ class YarnApi:
 
     def counters(self, application: str) -> Counters:
         """Under Hadoop's own names, such as MAP_INPUT_RECORDS. A job that failed has none."""
-        counters = Counters()
-        for group in _items(self._job(application, "/counters"), "jobCounters", "counterGroup"):
-            for counter in _items(group, "counter"):
-                counters.add((group["counterGroupName"], counter["name"]), int(counter["totalCounterValue"]))
-        return counters
+        groups = _items(self._job(application, "/counters"), "jobCounters", "counterGroup")
+        return _counters(groups, "totalCounterValue")
 
     def tasks(self, application: str) -> list[dict[str, Any]]:
         return _items(self._job(application, "/tasks"), "tasks", "task")
+
+    def task_counters(self, application: str, task: str) -> Counters:
+        found = self._job(application, f"/tasks/{task}/counters")
+        return _counters(_items(found, "jobTaskCounters", "taskCounterGroup"), "value")
+
+    def job_conf(self, application: str) -> dict[str, str]:
+        found = _items(self._job(application, "/conf"), "conf", "property")
+        return {setting["name"]: setting.get("value", "") for setting in found}
 
     def attempts(self, application: str, task: str) -> list[TaskAttempt]:
         found = _items(self._job(application, f"/tasks/{task}/attempts"), "taskAttempts", "taskAttempt")
@@ -243,6 +242,15 @@ def _items(found: Any, *names: str) -> list[Any]:
     for name in names:
         found = (found or {}).get(name)
     return found if isinstance(found, list) else [found] if found else []
+
+
+def _counters(groups: list[Any], field: str) -> Counters:
+    return Counters(
+        {
+            group["counterGroupName"]: {counter["name"]: int(counter[field]) for counter in _items(group, "counter")}
+            for group in groups
+        }
+    )
 
 
 def _report(app: dict[str, Any]) -> Report:
