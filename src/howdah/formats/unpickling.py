@@ -100,7 +100,8 @@ def _is_own_module(name: str) -> bool:
     folders = Path(file).parents
     if any(folder.name in ("site-packages", "dist-packages") for folder in folders):
         return False
-    return not any(any(folder.glob("*.dist-info")) for folder in folders[: name.count(".") + 2])
+    depth = name.count(".") + (Path(file).stem == "__init__")
+    return not any(any(folder.glob("*.dist-info")) for folder in folders[: depth + 1])
 
 
 def _attribute(owner: object, name: str) -> Any:
