@@ -24,7 +24,8 @@ _UNKNOWN_SLOTS = 16
 # These JVMs live for seconds. The optimising compiler, the verifier and collections for class data would only delay
 # them. The last two flags shrink reserved address space, which many clusters limit.
 QUICK_JVM = (
-    "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-BytecodeVerificationRemote "
+    "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
+    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote "
     "-Xshare:auto -XX:MetaspaceSize=128m -XX:CompressedClassSpaceSize=128m -XX:ReservedCodeCacheSize=64m"
 )
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from howdah.plan import Failure, Step
+from howdah.errors import HowdahError
+from howdah.plan import Failure, JobFailed, Step
 from howdah.runners.yarn import task
 from howdah.runners.yarn.rest import Report, TaskAttempt
 
@@ -34,19 +35,20 @@ def explain(said: str, log: str = "") -> str:
     return "\n".join([*_lines(said)[:20], *_lines(log)[-40:], *advice])
 
 
-def job_failure(step: Step, report: Report, found: tuple[TaskAttempt, Callable[[str], str]] | None) -> Failure:
+def job_failure(step: Step, report: Report, found: tuple[TaskAttempt, Callable[[str], str]] | None) -> HowdahError:
     logs = f"All of its logs: yarn logs -applicationId {report.id}"
     if found is None:
-        return Failure(step.spec.name, "", "running on the cluster", f"{explain(report.diagnostics)}\n{logs}")
+        return HowdahError(f"{step.spec.name} failed on the cluster.\n{explain(report.diagnostics)}\n{logs}")
     attempt, log = found
     *_, kind, number, count = attempt.id.split("_")
     error = explain(attempt.diagnostics, log(task.LOG) or log("stderr"))
-    return Failure(
+    failure = Failure(
         step.spec.name,
         f"{step.number}_{kind}_{number}_{count}",
         f"running a {'map' if kind == 'm' else 'reduce'} task",
         f"Its last attempt, on {attempt.node.rpartition(':')[0]}, ended without a result.\n{error}\n{logs}",
     )
+    return JobFailed(failure)
 
 
 def _lines(text: str) -> list[str]:

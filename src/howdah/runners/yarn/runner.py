@@ -73,7 +73,7 @@ class YarnRunner(ClusterRunner):
     def prepare(self, specs: Sequence[JobSpec], files: Sequence[InputFile]) -> None:
         self._specs = specs
         self._schemes |= {file.uri.scheme for file in (*files, *(file for spec in specs for file in spec.side_files))}
-        largest = files and self._storage.status(max(files, key=lambda file: file.size).uri)
+        largest = self._storage.status(max(files, key=lambda file: file.size).uri) if files else None
         total, block = sum(file.size for file in files), largest.block_size if largest else 0
         self.capacity = containers.capacity(self._storage.conf, self.cluster.metrics, total, block)
 
@@ -153,7 +153,7 @@ class YarnRunner(ClusterRunner):
         found = self.cluster.failed_attempt(report.id) if report.state == "FINISHED" else None
         if found and (node := packaging.Node.reported_in(found[1]("stderr"))):
             return _UnfitNode(node)
-        return JobFailed(diagnosis.job_failure(step, report, found))
+        return diagnosis.job_failure(step, report, found)
 
     def _stop(self) -> None:
         if self.submission.application:
