@@ -1,7 +1,7 @@
 """Six jobs and a 1 KB word count, beside tuned Java Hadoop, PySpark, Dask and mrjob.
 
-Howdah runs the plain generator jobs of examples/, as they are and with one reducer. Where examples/batch/ has a
-vectorised job, that runs too, beside an in-memory Polars query, which is a limit and not a peer. Hadoop runs in local
+Howdah runs the plain generator jobs of examples/, as they are and with one reducer. The vectorised jobs of
+examples/batch/ run too, beside an in-memory Polars query, which is a limit and not a peer. Hadoop runs in local
 mode on every core, without its optional native libraries. Dask and mrjob cannot do the sort, whose order is checked
 over all parts. A ratio is the other's time over Howdah's. The large sort buffer of the tuned Hadoop only costs it
 time on 1 KB, so that job also runs with Hadoop's default buffer.
@@ -30,6 +30,7 @@ CONTENDERS = {
     "dask": "Dask",
     "pyspark": "PySpark",
     "mrjob": "mrjob",
+    "sum": "Howdah, built-in sum",
     "vectorised": "Howdah vectorised",
     "polars": "Polars",
 }
@@ -39,7 +40,9 @@ RATIOS = {
     TO_HADOOP: ("Howdah", ("Hadoop",)),
     TO_FASTEST: ("Howdah", PEERS),
     "One reducer to Hadoop": ("Howdah, one reducer", ("Hadoop",)),
+    "Built-in sum to Hadoop": ("Howdah, built-in sum", ("Hadoop",)),
     "Vectorised to Hadoop": ("Howdah vectorised", ("Hadoop",)),
+    "Vectorised to Polars": ("Howdah vectorised", ("Polars",)),
 }
 
 
@@ -55,7 +58,7 @@ def run(args: Namespace, bench: Bench, report: Report) -> None:
     present = {contender.name for entrants in fields.values() for contender in entrants}
     if "Hadoop" in present:
         report.note(f"Hadoop {contenders.hadoop_version()}")
-    names = ("Howdah", "Howdah, one reducer", *PEERS, "Howdah vectorised", "Polars")
+    names = ("Howdah", "Howdah, one reducer", *PEERS, "Howdah, built-in sum", "Howdah vectorised", "Polars")
     compared = [column for column, (ours, theirs) in RATIOS.items() if ours in present and present.intersection(theirs)]
     report.table("Workload", *(name for name in names if name in present), *compared)
     results = {}
@@ -90,7 +93,10 @@ def field(bench: Bench, workload: str, args: Namespace) -> list[Contender]:
         able["mrjob"] = lambda: contenders.mrjob(job, source)
     if workload == SMALL:
         able["default-buffer"] = lambda: contenders.hadoop(bench, job, source, CONTENDERS["default-buffer"], 100)
-    if batch.exists():
+    if workload == "wordcount":
+        summing = ROOT / "benchmarks" / "jobs" / "wordcount_sum.py"
+        able["sum"] = lambda: contenders.howdah(CONTENDERS["sum"], summing, source)
+    if workload != SMALL:
         able["vectorised"] = lambda: contenders.howdah(CONTENDERS["vectorised"], batch, source)
         able["polars"] = lambda: contenders.polars(job, source)
     return [able[key]() for key in CONTENDERS if key in able and key in (args.contenders or CONTENDERS)]
@@ -117,5 +123,11 @@ def conclude(report: Report, results: Mapping[str, Mapping[str, float]]) -> None
         report.goal("at least 2x the fastest peer on every workload", f"{lowest:.2f}x at worst ({name})", lowest >= 2)
     if mean := means.get(TO_HADOOP):
         report.goal("a geometric mean of at least 3x tuned Hadoop", f"{mean:.2f}x", mean >= 3)
+    if mean := means.get("Vectorised to Hadoop"):
+        report.goal("vectorised, a geometric mean of at least 8x tuned Hadoop", f"{mean:.2f}x", mean >= 8)
+    if mean := means.get("Vectorised to Polars"):
+        report.goal("vectorised, within 1.5x of the Polars queries", f"{1 / mean:.2f}x their time", 1 / mean <= 1.5)
+    if ratio := means.get("Built-in sum to Hadoop"):
+        report.goal("word count with the built-in sum at least 4x tuned Hadoop", f"{ratio:.2f}x", ratio >= 4)
     if small := results.get(SMALL, {}).get(TO_HADOOP):
         report.goal("a 1 KB word count at least 7x tuned Hadoop", f"{small:.2f}x", small >= 7)

@@ -4,7 +4,7 @@ import howdah
 
 
 class TeraSort(howdah.Job):
-    input_format = howdah.formats.Text(encoding=None)
+    input_format = "raw-text"
     reducers = "auto"
     total_order = True
 

@@ -80,11 +80,15 @@ class Counters(dict[str, Group]):
                 is_peak = group == FRAMEWORK and name.startswith("Peak ")
                 self.add((group, name), max(0, amount - self[group][name]) if is_peak else amount)
 
+    def in_order(self) -> Iterator[tuple[str, list[str]]]:
+        """Each group with its counters' names, as Hadoop orders them."""
+        for group in [group for group in HADOOP_GROUPS if group in self] + sorted(self.keys() - set(HADOOP_GROUPS)):
+            known = [name for owner, name in _DISPLAY_ORDER if owner == group and name in self[group]]
+            yield group, known + sorted(self[group].keys() - set(known))
+
     def lines(self) -> Iterator[str]:
         """Laid out as Hadoop prints them at the end of a job."""
         yield f"Counters: {sum(map(len, self.values()))}"
-        for group in [group for group in HADOOP_GROUPS if group in self] + sorted(self.keys() - set(HADOOP_GROUPS)):
+        for group, names in self.in_order():
             yield f"\t{group}"
-            known = [name for owner, name in _DISPLAY_ORDER if owner == group and name in self[group]]
-            for name in known + sorted(self[group].keys() - set(known)):
-                yield f"\t\t{name}={self[group][name]}"
+            yield from (f"\t\t{name}={self[group][name]}" for name in names)
