@@ -4,12 +4,9 @@ import gzip
 import json
 import sys
 from collections import Counter
-from pathlib import Path
 
 import psutil
 import pytest
-
-sys.path.append(str(Path(__file__).parent.parent))  # The benchmarks are not installed with the package.
 
 from benchmarks import BenchmarkError, generate, outputs
 from benchmarks.measure import Bench, Contender, Timing
