@@ -9,7 +9,7 @@ from howdah.driver.request import RunnerChoice
 from howdah.errors import UsageError, did_you_mean
 from howdah.runners import RUNNERS
 
-_DECIDING_KEYS = keys.RUNNER, keys.CLUSTER, keys.JOB_TRACKER, keys.FRAMEWORK
+_DECIDING_KEYS = keys.RUNNER, keys.JOB_TRACKER, keys.FRAMEWORK
 
 
 def choose_runner(conf: Configuration) -> RunnerChoice:
@@ -22,9 +22,7 @@ def choose_runner(conf: Configuration) -> RunnerChoice:
         reason = "the default"
     elif key == keys.RUNNER and setting.source.startswith(("--", "run(")):
         reason = setting.source
-    elif key == keys.CLUSTER and setting.source == "--cluster":
-        reason = f"--cluster {conf[key]}"
-    if key == keys.CLUSTER or (key == keys.JOB_TRACKER and name != "local"):
+    if key == keys.JOB_TRACKER and name != "local":
         name = "yarn"
     if name == "classic":
         raise UsageError(f"{reason} asks for a Hadoop 1 JobTracker. Howdah needs YARN, from Hadoop 2 on.")

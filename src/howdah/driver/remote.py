@@ -62,8 +62,9 @@ def refresh(run_id: str) -> Report | None:
         if run.state == "detached" and run.steps and (report.state == "RUNNING" or report.outcome == "succeeded"):
             progress = run.steps[-1].progress
             with contextlib.suppress(HowdahError):
-                job = {} if report.outcome else api.job(report.id)
-                progress.update({phase: float(job.get(f"{phase}Progress", 100)) / 100 for phase in progress})
+                job = None if report.outcome else api.job(report.id)
+                for phase in progress:  # Hadoop's own percentages are of the blocks that its JVMs have passed on.
+                    progress[phase] = job[f"{phase}sCompleted"] / max(1, job[f"{phase}sTotal"]) if job else 1.0
                 history.save_steps(run_id, run.steps)
         return report
     return None

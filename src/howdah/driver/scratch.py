@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import stat
 import tempfile
 from collections.abc import Iterator
 
@@ -35,8 +36,8 @@ def _clear_abandoned(storage: Storage, root: str) -> None:
     for name in os.listdir(root):
         if name.startswith(_PREFIX):
             with contextlib.suppress(OSError):  # Another user's, or another run is clearing it too.
-                status = storage.status(Uri.of_local(root) / name)
-                is_ours = status and (os.name == "nt" or status.owner == str(os.getuid()))
-                is_link = os.path.islink(os.path.join(root, name))
-                if status and is_ours and not is_link and owner.is_abandoned(storage, status):
+                found = os.lstat(os.path.join(root, name))
+                is_ours = stat.S_ISDIR(found.st_mode) and (os.name == "nt" or found.st_uid == os.getuid())
+                status = storage.status(Uri.of_local(root) / name) if is_ours else None
+                if status and owner.is_abandoned(storage, status):
                     owner.release(storage, status.uri)

@@ -22,7 +22,7 @@ from howdah.runners.yarn import containers, diagnosis, task, transport
 from howdah.runners.yarn.attempts import Attempts
 from howdah.runners.yarn.cluster import Cluster
 from howdah.runners.yarn.mailbox import Mailbox
-from howdah.runners.yarn.rest import NotFound, Report
+from howdah.runners.yarn.rest import NotFound, Report, resource_manager_urls
 from howdah.runners.yarn.streaming import MAPRED, FileSplit, StreamingJob, public_settings
 
 # What a job may tell Hadoop. Keys about formats, sorting and compression are for Howdah's tasks alone.
@@ -58,12 +58,13 @@ class YarnRunner(ClusterRunner):
         self._setup, self._storage, self._observer = setup, setup.storage, setup.observer
         self.cluster = Cluster(setup.storage, setup.observer.notice)
         self.capacity = containers.capacity(setup.storage.conf, self.cluster.metrics, 0, 0)
+        self._name = resource_manager_urls(setup.storage.conf)[0]
         self.submission = Submission()
         self.on_submitted: Callable[[Step, Sequence[MapTask]], None] = lambda step, maps: None
         home = staging.home_folder(setup.storage, self.cluster.filesystem)
         is_on_cluster = self.cluster.filesystem.contains(setup.folder)
         self.folder = setup.folder if is_on_cluster else staging.new_run_folder(setup.storage, home, setup.run_id)
-        self._staging = staging.Staging(setup.storage, home, self.folder, setup.observer.notice)
+        self.staging = staging.Staging(setup.storage, home, self.folder, setup.observer.notice)
         self._specs: Sequence[JobSpec] = ()
         self._schemes = {self.folder.scheme}
         self._attempts: Attempts | None = None
@@ -86,12 +87,14 @@ class YarnRunner(ClusterRunner):
 
     def run_step(self, step: Step, maps: Sequence[MapTask]) -> list[TaskResult]:
         """Follows the submission that it was given, if there is one."""
+        if plain := getattr(step.spec.state.job, "_run_on_cluster", None):  # `howdah streaming` needs no Python there.
+            return plain(self, step, maps)  # type: ignore[no-any-return]
         try:
             return self._run(step, maps)
         except _UnfitNode as unfit:
             assert self.submission.bundle
             self._stop()
-            target = packaging.corrected(unfit.node, self.submission.bundle.target, step.conf, self.cluster.api.url)
+            target = packaging.corrected(unfit.node, self.submission.bundle.target, step.conf, self._name)
             if not self._is_first_process:
                 raise HowdahError(f"{unfit} Run the job again: Howdah now knows what the nodes need.") from None
         self._observer.notice(f"The nodes have {target}. Submitting again, with libraries for that.")
@@ -164,10 +167,8 @@ class YarnRunner(ClusterRunner):
     def _bundle(self) -> packaging.Bundle:
         if self.submission.bundle is None:
             conf = self._storage.conf
-            bundle = packaging.bundle(
-                self._specs, packaging.target_for(conf, self.cluster.api.url), conf, self._schemes
-            )
-            self.submission = Submission(packaging.Bundle(bundle.target, []), self._staging.archives(bundle.archives))
+            bundle = packaging.bundle(self._specs, packaging.target_for(conf, self._name), conf, self._schemes)
+            self.submission = Submission(packaging.Bundle(bundle.target, []), self.staging.archives(bundle.archives))
             self._is_first_process = True
         assert self.submission.bundle
         return self.submission.bundle
@@ -176,8 +177,8 @@ class YarnRunner(ClusterRunner):
         bundle, folder = self._bundle(), self.folder / f"step-{step.number}-{os.urandom(3).hex()}"
         mailbox = self.submission.mailbox = folder / "attempts"
         self._storage.filesystem(folder).make_folder(mailbox)
-        plan = task.Plan(step.conf, mailbox, step.number, bundle.ship(self._staging.step(step)))
-        maps = self._staging.tasks(maps)
+        plan = task.Plan(step.conf, mailbox, step.number, bundle.ship(self.staging.step(step)))
+        maps = self.staging.tasks(maps)
         has_combiner = getattr(step.spec.state.job, "combine", None) is not None
         output_guess = max(each.input_bytes for each in maps) * (1 if has_combiner else 8) // 5
         name = step.spec.name if len(self._specs) == 1 else f"{step.spec.name} ({step.number}/{len(self._specs)})"
