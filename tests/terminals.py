@@ -27,7 +27,7 @@ def terminal(*command, timeout=300):
             self.sendline(line)
             return self.until_prompt()
 
-        def status(self):
+        def until_exit(self):
             self.expect(pexpect.EOF)
             return self.wait()
 

@@ -49,7 +49,7 @@ def test_one_record_in_a_million(tmp_path, hdfs_home, shared_cache):
         assert f"> {job}({IN_MAP})map()" in screen.until_prompt()
         assert "('s2,hot', 7777)" in screen.type("p line, self.seen")
         screen.sendline("q")
-        assert screen.status() == 1
+        assert screen.until_exit() == 1
 
     with Ide(launch(tmp_path, "replay", run), {job: [IN_MAP]}) as ide:
         assert ide.stop("line") == ("breakpoint", "map", "'s2,hot'")

@@ -11,6 +11,8 @@ from support import cli, write
 
 import howdah
 from howdah import testing
+from howdah.history import History
+from howdah.tasks import evidence
 
 SALES = "a,1\nb,2\na,x\nb,4\n"
 PARSE = """
@@ -185,7 +187,6 @@ def test_a_broken_rule_stops_at_the_yield(fail, debug):
 def test_secrets_are_not_kept_and_can_be_given_again(here, fail, debug):
     job("api_token = howdah.Option()", PARSE)
     run = fail("--api-token", "hunter2", "-D", "db.password=hunter3", "-D", "db.url=pg://me:hunter4@db/")
-    from howdah.history import History
 
     with History() as history:
         kept = history.attachment(run, "replay")
@@ -213,6 +214,8 @@ def test_a_driver_with_no_guard_is_not_run_again(here, debug):
             value: int
 
         class J(howdah.Job):
+            unit, places = "m", 1
+            label = "old"
             def __init__(self, floor):
                 self.floor = floor
             def map(self, offset, line):
@@ -221,6 +224,7 @@ def test_a_driver_with_no_guard_is_not_run_again(here, debug):
                 yield key, OFFSET / (readings[0].value * SCALE - self.floor)
 
         open("started", "a").write("once")
+        J.label, J.added = "new", True
         job = J(6)
         job.database = {"password": "hunter2"}
         job.run("in", workers=1)
@@ -230,6 +234,8 @@ def test_a_driver_with_no_guard_is_not_run_again(here, debug):
     assert "howdah replay" in cli("driver.py", 40, command=[sys.executable], status=1).stderr
     shown = debug("p readings, OFFSET, self.floor, hasattr(self, 'database')")
     assert "((Reading(value=3),), 40, 6, False)" in shown
+    edit('"m", 1', '"km", 1', "driver.py")
+    assert "('km', 'new', True)" in debug("p self.unit, self.label, self.added")
     edit("SCALE = 2", "SCALE = 3", "driver.py")
     assert "passes now" in here("replay").out
     assert Path("started").read_text() == "once"
@@ -281,11 +287,9 @@ def test_a_test_is_written_that_fails_until_the_fix(here, fail):
 
 
 def test_only_a_replay_unpickles(here, fail):
-    trap = "class Trap:\n    def __reduce__(self):\n        return open, ('sprung', 'w')"
+    trap = "class Trap:\n    def __reduce__(self):\n        return __import__('os').mkdir, ('sprung',)"
     job(SPLIT, "def reduce(self, key, values):\n    yield key, 1 / 0", after=trap)
     run = fail()
-    from howdah.history import History
-    from howdah.tasks import evidence
 
     with History() as history:
         failure = history.find(run).failure
@@ -294,6 +298,8 @@ def test_only_a_replay_unpickles(here, fail):
     shown = here("job", "list").text + here("job", "status", run).text
     assert run in shown
     assert not os.path.exists("sprung")
+    here("replay", "--no-debugger", status=1)
+    assert os.path.exists("sprung")
 
 
 def test_nothing_to_replay(here):

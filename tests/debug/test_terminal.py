@@ -35,7 +35,7 @@ def test_a_breakpoint_works_when_standard_input_is_the_data(runner):
         assert "'stop here'" in screen.type("p line")
         screen.type("line = 'z'")
         screen.sendline("c")
-        assert screen.status() == 0
+        assert screen.until_exit() == 0
     assert open("result").read() == "a\t1\nz\t1\n"
 
 
@@ -48,7 +48,7 @@ def test_workers_take_turns_at_the_terminal():
         assert screen.type("c").count("-> yield") == 1
         assert {first, screen.type("p line[-1] * 3").split()[-1]} == {"'aaa'", "'bbb'"}
         screen.sendline("c")
-        assert screen.status() == 0
+        assert screen.until_exit() == 0
     assert text_of("out") == "s\t0\n"
 
 
@@ -58,7 +58,7 @@ def test_quitting_stops_the_run_cleanly(tmp_path, runner):
     with terminal(*HOWDAH, "run", "job.py", write("in", "stop\n"), "out", "--runner", runner) as screen:
         screen.until_prompt()
         screen.sendline("q")
-        assert screen.status() == 1
+        assert screen.until_exit() == 1
         assert "stopped at a breakpoint" in screen.before
         assert "Traceback" not in screen.before
     assert {path.name for path in tmp_path.iterdir()} - {"__pycache__"} == {"job.py", "in"}
@@ -77,7 +77,7 @@ def test_pdb_stops_at_the_first_exception():
         assert all(part in shown for part in ["inline runner (--pdb)", "<stdin>:2", "ZeroDivisionError"])
         assert "'00'" in screen.type("p line")
         screen.sendline("q")
-        assert screen.status() == 1
+        assert screen.until_exit() == 1
         assert "howdah replay" in screen.before
 
 

@@ -21,6 +21,7 @@ from howdah.driver.choice import is_debugger_attached
 from howdah.driver.scratch import scratch_folder
 from howdah.errors import UsageError
 from howdah.fs import Storage
+from howdah.home import cache_folder
 from howdah.job import Job, chain
 from howdah.job.finding import find_job
 from howdah.plan import JobFailed
@@ -56,6 +57,8 @@ def command(
     notice(f"Replaying run {run.id} of {run.failure.job}: {run.subject}.")
     kind = _step_of(job, run) if job else None
     replay = Replay(run, launch_from(generic), notice, _named(options), kind)
+    if not job and cache_folder() in Path(run.kept["jobs"][-1]["file"]).parents:
+        notice("The run was of a package, and this is the package's code. For your own copy, add --job FILE.py.")
     if as_test:
         say(f"Wrote {write_test(replay, Path('tests' if os.path.isdir('tests') else '.'))}")
         return 0

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from howdah.debug.bench import Pair
 
 _TOLERANCE = 1e-9
+_LEFT_OF_ZERO = 1e-10
+"""What rounding may leave of a sum that cancels."""
 _DECIMAL = re.compile(r"(-?\d+\.\d+(?:e[-+]?\d+)?)")
 
 
@@ -48,7 +50,9 @@ def same(first: object, second: object) -> bool:
 
 def _close(first: Any, second: Any) -> bool:
     if isinstance(first, float) and isinstance(second, float | int):
-        return math.isclose(first, second, rel_tol=_TOLERANCE) or (first != first and second != second)
+        return math.isclose(first, second, rel_tol=_TOLERANCE, abs_tol=_LEFT_OF_ZERO) or (
+            first != first and second != second
+        )
     if isinstance(first, str) and isinstance(second, str) and first != second:
         return "." in first and _close(_with_floats(first), _with_floats(second))
     if isinstance(first, list | tuple) and type(first) is type(second):

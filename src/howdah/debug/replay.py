@@ -45,7 +45,7 @@ class FailedRun:
             kept = history.attachment(run.id, recipe.NAME)
         if not (run.failure and kept):
             reason = f"\n{run.failure.error}" if run.failure else ""
-            raise UsageError(f"Run {run.id} did not fail in one of its tasks, so there is nothing to replay.{reason}")
+            raise UsageError(f"Run {run.id} did not fail in a task of a Python job, so there is nothing to replay.{reason}")
         if kept["version"] > recipe.VERSION:
             raise UsageError(f"Run {run.id} was kept by a newer Howdah. Upgrade to replay it.")
         return cls(run.id, run.failure, kept)
@@ -59,7 +59,9 @@ class FailedRun:
         activity = self.failure.activity
         if "earlier" in self.evidence:
             return f"the record at {self.failure.place}"
-        return f"{activity} of the key {self.failure.key}" if self.evidence else f"the task that failed in {activity}"
+        if self.evidence:
+            return f"{activity} of the key {self.failure.key}"
+        return f"the task that failed {'in' if activity.isidentifier() else 'while'} {activity}"
 
     @property
     def has_all_values(self) -> bool:

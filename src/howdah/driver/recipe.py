@@ -5,11 +5,13 @@ docs/debugging.md has the layout.
 
 from __future__ import annotations
 
+import ast
 import contextlib
 import inspect
 import os
 import re
 import sys
+import textwrap
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -91,7 +93,7 @@ def _set_by_caller(spec: JobSpec) -> dict[str, Any]:
     with contextlib.suppress(Exception):
         fresh = type(job)()
     files = {file.name: str(file.uri) for file in spec.side_files}
-    chosen = {}
+    chosen = dict(_changed_on_class(spec))
     for name, value in vars(job).items():
         if name == "conf" or name.startswith("_mapper_"):
             continue
@@ -102,6 +104,30 @@ def _set_by_caller(spec: JobSpec) -> dict[str, Any]:
                 continue
         chosen[name] = value
     return chosen
+
+
+def _changed_on_class(spec: JobSpec) -> Iterator[tuple[str, Any]]:
+    """As by `MyJob.limit = 5` in a driver: the class's body does not set it, or sets it to another literal."""
+    for (owner, name), value in spec.state.shared.items():
+        with contextlib.suppress(Exception):  # No source, or no literal: today's class decides.
+            written = _assignments(owner)
+            if name not in written or ast.literal_eval(written[name]) != value:
+                yield name, getattr(spec.state.job, name)
+
+
+def _assignments(kind: type) -> dict[str, Any]:
+    """The expression, or else the statement, that last sets each name in a class's body."""
+    (definition,) = ast.parse(textwrap.dedent(inspect.getsource(kind))).body
+    assert isinstance(definition, ast.ClassDef)
+    written: dict[str, Any] = {}
+    for statement in definition.body:
+        target = statement.targets[-1] if isinstance(statement, ast.Assign) else getattr(statement, "target", None)
+        if not isinstance(statement, ast.FunctionDef):
+            names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+            written |= {node.id: statement for node in names if isinstance(node.ctx, ast.Store)}
+        if isinstance(statement, ast.Assign | ast.AnnAssign) and isinstance(target, ast.Name):
+            written[target.id] = statement.value
+    return written
 
 
 def _script_globals(kind: type) -> dict[str, Any]:

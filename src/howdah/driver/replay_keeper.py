@@ -28,7 +28,10 @@ class ReplayKeeper(RunObserver):
             return
         from howdah.driver import recipe
         from howdah.history import History
+        from howdah.tasks.streams import StreamJob
 
+        if isinstance(self._step.spec.state.job, StreamJob):  # Its programs are no Python to step through.
+            return
         # If the history cannot be written, the recorder has said so.
         with contextlib.suppress(OSError, HowdahError), History(patience=1) as history:
             kept = recipe.write(self._run, self._step, self._first_maps, error.failure)

@@ -34,6 +34,7 @@ class LocalRunner:
         self._debugging: WorkerProcess | None = None
         """Has the terminal, from its first breakpoint until its task ends."""
         self._held: list[tuple[WorkerProcess, Event]] = []
+        self._released: deque[tuple[WorkerProcess, Event]] = deque()
         if not setup.may_share_process:
             self._start_workers(1)
 
@@ -105,12 +106,12 @@ class LocalRunner:
         """While one worker is being debugged, the others' events wait."""
         if self._debugging not in self._busy:
             self._debugging = None
-        for at, (worker, _) in enumerate(self._held):
-            if self._debugging in (None, worker):
-                return self._held.pop(at)
+            self._released.extendleft(reversed(self._held))
+            self._held.clear()
         while True:
             try:
-                worker, event = self._events.get(timeout=0.25)  # On Windows, a wait without a limit ignores Ctrl-C.
+                # On Windows, a wait without a limit ignores Ctrl-C.
+                worker, event = self._released.popleft() if self._released else self._events.get(timeout=0.25)
             except queue.Empty:
                 continue
             if self._debugging in (None, worker):
