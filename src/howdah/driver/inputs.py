@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 import sys
@@ -10,11 +11,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import BinaryIO
 
 from howdah.conf import Layer, keys
+from howdah.driver import manifest
+from howdah.driver.output import RUN_FOLDER
 from howdah.driver.request import STANDARD_STREAM
 from howdah.errors import UsageError, did_you_mean
 from howdah.formats import InputFile
 from howdah.fs import FileStatus, Storage, Uri
-from howdah.fs.glob import glob, split_commas
+from howdah.fs.filesystem import COPYING
+from howdah.fs.glob import glob, is_pattern, split_commas
 from howdah.units import MIB
 
 
@@ -29,11 +33,11 @@ def find_inputs(
             if path == STANDARD_STREAM:
                 found.append((name, None))
                 continue
-            for match in _matches(path, storage):
-                if is_hidden(match.uri) and not (match.is_folder and match.uri == storage.resolve(path)):
-                    hidden += [match.uri.display] if match.uri == storage.resolve(path) else []
+            for uri, matches in _matches(path, storage):
+                if is_hidden(uri) and [match.uri for match in matches if not match.is_folder] == [uri]:
+                    hidden.append(uri.display)
                 else:
-                    found += [(name, file) for file in _files_in(match, storage)]
+                    found += [(name, file) for file in _whole_files(uri, matches, storage)]
     if hidden:
         problem = f"As in Hadoop, files whose names start with _ or . are not input: {', '.join(hidden)}."
         if not found:
@@ -48,7 +52,7 @@ def fixed_files(found: Sequence[tuple[str, FileStatus | None]], storage: Storage
     for name, status in found:
         if status is None:
             files.append(_spooled(sys.stdin.buffer, "<stdin>", storage, scratch)._replace(input_name=name))
-        elif status.is_stream:
+        elif status.is_stream or status.uri.is_descriptor:
             with storage.open(status.uri) as stream:
                 files.append(_spooled(stream, status.uri.display, storage, scratch)._replace(input_name=name))
         else:
@@ -57,18 +61,22 @@ def fixed_files(found: Sequence[tuple[str, FileStatus | None]], storage: Storage
 
 
 def is_hidden(uri: Uri) -> bool:
-    return uri.name.startswith(("_", "."))
+    return uri.name.startswith(("_", ".")) or uri.name.endswith(COPYING)
 
 
-def _matches(path: str, storage: Storage) -> list[FileStatus]:
+def _matches(path: str, storage: Storage) -> list[tuple[Uri, list[FileStatus]]]:
+    """Each pattern with what it matches. Commas separate patterns, unless the whole text matches something."""
     uri = storage.resolve(path)
     if matches := glob(storage.filesystem(uri), uri):
-        if all(is_hidden(match.uri) and match.uri != uri for match in matches):
-            raise UsageError(f"The input {uri.display} matches only hidden files, whose names start with _ or a dot.")
-        return matches
-    if len(pieces := split_commas(path)) > 1 and all(pieces):
-        return [match for piece in pieces for match in _matches(piece, storage)]
-    raise UsageError(f"The input {uri.display} does not exist.{_advice(path, uri, storage)}")
+        return [(uri, matches)]
+    if len(pieces := split_commas(path)) > 1 and any(pieces):
+        try:
+            return [found for piece in pieces if piece for found in _matches(piece, storage)]
+        except UsageError as error:
+            error.add_note(f"Nothing has the whole name {path} either, so its commas were taken to separate paths.")
+            raise
+    problem = "matches nothing" if is_pattern(path) else "does not exist"
+    raise UsageError(f"The input {uri.display} {problem}.{_advice(path, uri, storage)}")
 
 
 def _advice(path: str, uri: Uri, storage: Storage) -> str:
@@ -77,13 +85,54 @@ def _advice(path: str, uri: Uri, storage: Storage) -> str:
             f" A path without a scheme follows {storage.conf.describe(keys.DEFAULT_FS)}. "
             f"For a local file, write {Uri.of_local(path)} or add -fs file:///."
         )
-    folder = storage.status(uri.parent)
-    names = (
-        [child.uri.name for child in storage.filesystem(uri).children(uri.parent)]
-        if folder and folder.is_folder
-        else []
-    )
+    names = []
+    with contextlib.suppress(OSError):
+        names = [child.uri.name for child in storage.filesystem(uri).children(uri.parent)]
     return did_you_mean(uri.name, names[:10_000]) or " Check the path, and the folder that you are in."
+
+
+def _whole_files(pattern: Uri, matches: list[FileStatus], storage: Storage) -> list[FileStatus]:
+    """On an object store, a folder may be an output whose parts are still arriving."""
+    if not pattern.is_object_store:
+        return _files_of(pattern, matches, storage)
+    checked: set[Uri] = set()
+    while True:
+        files = _files_of(pattern, matches, storage)
+        folders = {file.uri.parent for file in files}
+        if folders <= checked:
+            return files
+        for folder in sorted({above for match in matches for above in _folders_above(match.uri)}):
+            with contextlib.suppress(PermissionError):  # Keys are often good only under some prefix.
+                _refuse_unfinished(folder, storage)
+        checked |= folders
+        # List again, as a run that was publishing during the listing may have finished before that look.
+        matches = glob(storage.filesystem(pattern), pattern)
+
+
+def _folders_above(uri: Uri) -> Iterator[Uri]:
+    while (uri := uri.parent).path != "/":
+        yield uri
+
+
+def _refuse_unfinished(folder: Uri, storage: Storage) -> None:
+    if manifest.is_unfinished(storage, folder):
+        raise UsageError(
+            f"The input {folder.display} is not whole: a run is still publishing it, or died doing so. "
+            "Wait for that run, or run its job again."
+        )
+
+
+def _files_of(pattern: Uri, matches: list[FileStatus], storage: Storage) -> list[FileStatus]:
+    """A hidden folder is read if it is named outright. No wildcard leads into the folder that a run works in."""
+    spares_runs = not RUN_FOLDER.search(pattern.path)
+    visible = [
+        match
+        for match in matches
+        if match.uri == pattern or not (is_hidden(match.uri) or (spares_runs and RUN_FOLDER.search(match.uri.path)))
+    ]
+    if not visible:
+        raise UsageError(f"The input {pattern.display} matches only hidden files, whose names start with _ or a dot.")
+    return [file for match in visible for file in _files_in(match, storage)]
 
 
 def _files_in(status: FileStatus, storage: Storage) -> Iterator[FileStatus]:
@@ -91,6 +140,8 @@ def _files_in(status: FileStatus, storage: Storage) -> Iterator[FileStatus]:
         yield status
         return
     for child in storage.filesystem(status.uri).children(status.uri):
+        if child.uri.name == manifest.PUBLISHING:
+            _refuse_unfinished(status.uri, storage)
         if is_hidden(child.uri):
             continue
         if not child.is_folder or storage.conf.flag(keys.RECURSIVE):

@@ -53,7 +53,7 @@ class FileSystem(Protocol):
         """Makes missing parents too, by the umask. An existing folder is left as it is."""
 
     def rename(self, source: Uri, target: Uri, *, replace: bool = False) -> None:
-        """Atomic, and so an error on an object store. Never moves into the target, and replaces a file only if told to."""
+        """Atomic, so an error on an object store. Never moves into the target; replaces a file only if told to."""
 
     def delete(self, uri: Uri) -> None:
         """With everything under it. A missing path is no error."""

@@ -51,14 +51,14 @@ class Operations:
 
     def make_folder(self, uri: Uri, *, parents: bool = False) -> None:
         if found := self._storage.status(uri):
-            if parents and found.is_folder:
-                return
-            raise os_error(errno.EEXIST, uri)
-        if uri.is_object_store:
-            return self._storage.write_bytes(uri / _FOLDER_MARK, b"")
-        if not parents:
-            self._check_parent(uri)
-        return self._storage.filesystem(uri).make_folder(uri)
+            if not (parents and found.is_folder):
+                raise os_error(errno.EEXIST, uri)
+        elif uri.is_object_store:
+            self._storage.write_bytes(uri / _FOLDER_MARK, b"")
+        else:
+            if not parents:
+                self._check_parent(uri)
+            self._storage.filesystem(uri).make_folder(uri)
 
     def upload(self, stream: BinaryIO, target: Uri, *, overwrite: bool = False) -> None:
         with self.writing(target, overwrite=overwrite) as writer:
@@ -72,7 +72,7 @@ class Operations:
 
     @contextlib.contextmanager
     def writing(self, target: Uri, *, overwrite: bool = False, permission: int | None = None) -> Iterator[BinaryIO]:
-        """The file appears whole or not at all. One that it replaces stays until then, and passes on its permissions."""
+        """The file appears whole or not at all. One that it replaces stays till then, and lends its permissions."""
         filesystem = self._storage.filesystem(target)
         earlier = filesystem.status(target)
         if earlier and earlier.is_folder:

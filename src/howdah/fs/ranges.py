@@ -21,7 +21,10 @@ class RangeReader(io.BufferedIOBase):
         self._size = size
         self._fetch = fetch
         self._largest_range = largest_range
-        self._restart(0)
+        self._position = self._range_end = self._used = 0
+        self._next_range = _FIRST_RANGE
+        self._pieces: Iterator[bytes] = iter(())
+        self._piece = b""
 
     def read(self, size: int | None = -1) -> bytes:
         left = max(self._size - self._position, 0)
@@ -66,8 +69,7 @@ class RangeReader(io.BufferedIOBase):
     def _restart(self, position: int) -> None:
         self._position = self._range_end = position
         self._next_range = _FIRST_RANGE
-        self._pieces: Iterator[bytes] = iter(())
-        self._piece, self._used = b"", 0
+        self._pieces, self._piece, self._used = iter(()), b"", 0
 
     def _next_piece(self, wanted: int) -> bytes:
         if self._position == self._range_end:

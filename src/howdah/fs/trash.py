@@ -32,11 +32,12 @@ def move(storage: Storage, uri: Uri) -> Uri | None:
         raise OSError(f"Cannot move {uri.display} to the trash, which is inside it.")
     filesystem.make_folder(trash, 0o700)
     target = trash / "Current"
-    for name in uri.path.replace(":", "").strip("/").split("/"):
+    names = uri.path.replace(":", "").strip("/").split("/")  # The colon of a Windows drive.
+    for depth, name in enumerate(names, 1):
         filesystem.make_folder(target, 0o700)
         target /= name
         taken = filesystem.status(target)
-        if taken and (not taken.is_folder or target.path.endswith(f"/Current{uri.path.replace(':', '')}")):
+        if taken and (not taken.is_folder or depth == len(names)):
             target = target.parent / f"{name}{time.time_ns() // 1_000_000}"
     filesystem.rename(uri, target)
     return target
