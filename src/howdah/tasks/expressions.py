@@ -20,7 +20,7 @@ _GROUP = "howdah group"
 
 def as_expressions(declared: object) -> list[pl.Expr] | None:
     """One expression, or a list of them. None for anything else, without importing Polars."""
-    found = list(declared) if isinstance(declared, list | tuple) else [declared]
+    found: list[Any] = list(declared) if isinstance(declared, list | tuple) else [declared]
     return found if found and "polars" in sys.modules and all(isinstance(item, pl.Expr) for item in found) else None
 
 

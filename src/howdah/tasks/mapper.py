@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -85,16 +86,17 @@ def check_unchanged(file: InputFile, storage: Storage) -> None:
         raise DataError(f"{file.name} changed while the job was running. Run it again once it is complete.")
 
 
-def _selected(batches: Iterator[B], start: int, stop: int) -> Iterator[B]:
+def _selected(batches: Iterator[Any], start: int, stop: int) -> Iterator[Any]:
+    """Of either kind of batch: each is columns of equal length, and then a `place`."""
     for batch in batches:
-        count = len(batch[0])
+        *columns, place = batch
+        count = len(columns[0])
         if start < count:
-
-            def place(index: int, first: int = start, whole: B = batch) -> Place:
-                return whole.place(first + index)
-
-            columns: Sequence[Any] = batch[:-1]
-            yield batch._make([*(column[start:stop] for column in columns), place])
+            yield batch._make([*(column[start:stop] for column in columns), partial(_shifted, place, start)])
         start, stop = max(0, start - count), stop - count
         if stop <= 0:
             return
+
+
+def _shifted(place: Callable[[int], Place], first: int, index: int) -> Place:
+    return place(first + index)
