@@ -103,16 +103,9 @@ def _phase(task: Task) -> str:
 
 
 def _attempt_record(step: int, task: Task, state: str, result: TaskResult) -> AttemptRecord:
-    if isinstance(task, MapTask):
-        names = counters.MAP_INPUT_RECORDS, counters.MAP_OUTPUT_RECORDS, counters.BYTES_READ
-    else:
-        names = counters.REDUCE_INPUT_RECORDS, counters.REDUCE_OUTPUT_RECORDS, counters.REDUCE_SHUFFLE_BYTES
-    records_in, records_out, bytes_in = map(result.counters.value, names)
-    return AttemptRecord(
-        *(result.attempt_id, step, _phase(task), task.number, state, result.started, result.finished, result.host),
-        *(records_in, records_out, bytes_in, result.counters.value(counters.CPU_MILLISECONDS)),
-        error=result.failure.error if result.failure else "",
-    )
+    times, error = (result.started, result.finished), result.failure.error if result.failure else ""
+    attempt = AttemptRecord(result.attempt_id, step, _phase(task), task.number, state, *times, result.host, error=error)
+    return attempt.counted(result.counters)
 
 
 def _unsplit_file(step: Step, maps: Sequence[MapTask]) -> tuple[str, int] | None:

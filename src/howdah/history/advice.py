@@ -51,19 +51,20 @@ class _Review:
     def skew(self) -> tuple[str, str] | None:
         if len(self._reduces) < 2 or not self._records:
             return None
-        largest = max(self._reduces, key=lambda attempt: attempt.records_in)
+        largest = max(self._reduces, key=lambda attempt: attempt.records_in or 0)
+        records = largest.records_in or 0
         others = len(self._reduces) - 1
         delay = largest.seconds - (sum(attempt.seconds for attempt in self._reduces) - largest.seconds) / others
-        if largest.records_in < 2 * (self._records - largest.records_in) / others or delay < WORTHWHILE_SECONDS:
+        if records < 2 * (self._records - records) / others or delay < WORTHWHILE_SECONDS:
             return None
         finding = (
-            f"Reducer {largest.number} of {len(self._reduces)} got {largest.records_in / self._records:.0%} of the "
+            f"Reducer {largest.number} of {len(self._reduces)} got {records / self._records:.0%} of the "
             f"records, and took {format_seconds(delay)} longer than the others."
         )
         hot = [
             f"{key} ({count / self._records:.0%})"
             for key, count, reducer in self._step.largest_groups
-            if reducer == largest.number and count >= largest.records_in / 10
+            if reducer == largest.number and count >= records / 10
         ]
         if hot:
             return f"{finding} The keys behind it: {', '.join(hot)}.", (
@@ -116,10 +117,12 @@ class _Review:
 
     def unsplittable_file(self) -> tuple[str, str] | None:
         name, size = self._step.unsplit_file or ("", 0)
-        seconds = max(self._maps, key=lambda attempt: attempt.bytes_in).seconds
+        seconds = max(self._maps, key=lambda attempt: attempt.bytes_in or 0).seconds
         if size < MIB or seconds < max(WORTHWHILE_SECONDS, _span(self._maps) * 0.75):
             return None
-        if sum(attempt.bytes_in > size / 2 for attempt in self._maps) > 1:  # Files like it kept other cores busy.
+        if (
+            sum((attempt.bytes_in or 0) > size / 2 for attempt in self._maps) > 1
+        ):  # Files like it kept other cores busy.
             return None
         return (
             f"{name} ({format_size(size)}) cannot be split, so one task read it all, in {format_seconds(seconds)}.",

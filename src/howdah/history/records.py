@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from howdah import counters
 from howdah.counters import Counters
 from howdah.plan import Failure
 from howdah.processes import Process
@@ -56,15 +57,24 @@ class AttemptRecord(NamedTuple):
     started: float
     finished: float | None = None
     host: str = ""
-    records_in: int = 0
-    records_out: int = 0
-    bytes_in: int = 0
-    cpu_milliseconds: int = 0
+    records_in: int | None = 0
+    """These four are None where they were not fetched, as for most tasks of a large Java job."""
+    records_out: int | None = 0
+    bytes_in: int | None = 0
+    cpu_milliseconds: int | None = 0
     error: str = ""
 
     @property
     def seconds(self) -> float:
         return (self.finished or time.time()) - self.started
+
+    def counted(self, totals: Counters) -> AttemptRecord:
+        if self.phase == "reduce":
+            names = counters.REDUCE_INPUT_RECORDS, counters.REDUCE_OUTPUT_RECORDS, counters.REDUCE_SHUFFLE_BYTES
+        else:
+            names = counters.MAP_INPUT_RECORDS, counters.MAP_OUTPUT_RECORDS, counters.BYTES_READ
+        records_in, records_out, bytes_in, cpu = map(totals.value, [*names, counters.CPU_MILLISECONDS])
+        return self._replace(records_in=records_in, records_out=records_out, bytes_in=bytes_in, cpu_milliseconds=cpu)
 
 
 class ProfileLine(NamedTuple):

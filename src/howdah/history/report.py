@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -25,10 +25,14 @@ class Report:
     attempts: Sequence[AttemptRecord]
     profile: Sequence[ProfileLine] = ()
     """The longest first."""
+    replay_command: str | None = None
+    cluster_note: str = ""
 
     @classmethod
-    def of(cls, history: History, run: RunRecord) -> Report:
-        return cls(run, history.attempts(run), history.profile(run.id))
+    def of(cls, history: History, run: RunRecord, cluster_note: str = "") -> Report:
+        can_replay = run.failure and history.attachment(run.id, "replay")
+        command = f"howdah replay {run.id}" if can_replay else None
+        return cls(run, history.attempts(run), history.profile(run.id), command, cluster_note)
 
     @cached_property
     def resources(self) -> ResourceUse:
@@ -39,10 +43,8 @@ class Report:
         return list(advise(self.run, self.attempts))
 
     @property
-    def replay_command(self) -> str | None:
-        failure = self.run.failure
-        has_input = failure and (failure.record is not None or failure.key is not None)
-        return f"howdah replay {self.run.id}" if has_input else None
+    def note(self) -> str:
+        return f"{_STATE_NOTES.get(self.run.state, '').format(self.run.id)} {self.cluster_note}".strip()
 
     def profile_shares(self) -> list[tuple[ProfileLine, float]]:
         total = sum(line.seconds for line in self.profile)
@@ -57,7 +59,7 @@ class Report:
 
     def status_lines(self) -> Iterator[str]:
         run = self.run
-        yield f"Run {run.id}: {run.name}"
+        yield f"Run {run.id}: {one_line(run.name)}"
         facts = [("State", run.state), ("Runner", run.runner), ("Started", format_time(run.started))]
         facts += [("Time", format_seconds(run.seconds)), ("Output", run.output)]
         for step in run.steps:
@@ -66,11 +68,9 @@ class Report:
         facts += [("Hadoop", f"{application.id} {application.url}") for application in run.applications]
         yield from (f"\t{name:9}{value}" for name, value in facts if value)
         if run.failure:
-            yield str(run.failure)
-        if self.replay_command:
-            yield f"To debug it: {self.replay_command}"
-        if run.state in STATE_NOTES:
-            yield STATE_NOTES[run.state].format(run.id)
+            yield str(replace(run.failure, command=self.replay_command))
+        if self.note:
+            yield self.note
 
     def resource_lines(self) -> Iterator[str]:
         yield "Resource use"
@@ -93,6 +93,7 @@ class Report:
     def to_json(self) -> dict[str, Any]:
         return {
             **summary_json(self.run),
+            "replay_command": self.replay_command,
             "plan": self.run.plan,
             "counters": self.run.counters,
             "resources": self.resources._asdict(),
@@ -103,7 +104,7 @@ class Report:
         }
 
 
-STATE_NOTES = {
+_STATE_NOTES = {
     "detached": "No process is following this run. `howdah job wait {}` finishes it and publishes its output.",
     "lost": "The process that ran this ended without saying how. It was killed outright, or its machine stopped.",
 }
@@ -121,6 +122,16 @@ def summary_json(run: RunRecord) -> dict[str, Any]:
         "applications": [application._asdict() for application in run.applications],
         "failure": failure,
     }
+
+
+def progress_of(run: RunRecord) -> float:
+    """Each step counts alike, and so does each of a step's phases."""
+    done = sum(sum(step.progress.values()) / max(1, len(step.progress)) for step in run.steps)
+    return done / max(1, len(run.steps), len(run.plan.get("steps", ())))
+
+
+def one_line(text: str) -> str:
+    return text.replace("\n", "\\n")
 
 
 def percent(fraction: float) -> int:

@@ -36,6 +36,10 @@ class LogEntry(NamedTuple):
     """Empty for what Howdah itself said."""
     text: str
 
+    @property
+    def start(self) -> int:
+        return self.position - len(self.text)
+
 
 class History:
     """One connection. Use it in a `with`, and from one thread at a time."""
