@@ -15,7 +15,7 @@ import requests
 from howdah.conf import Configuration, clusters, keys
 from howdah.conf.secrets import MASK, is_secret, mask_text
 from howdah.errors import HowdahError, UsageError, printable
-from howdah.runners.yarn.rest import YarnApi, hadoop_user
+from howdah.runners.yarn.rest import Refused, YarnApi, hadoop_user
 
 _RM = "yarn.resourcemanager"
 _FOR_CLIENTS = re.compile(
@@ -24,6 +24,7 @@ _FOR_CLIENTS = re.compile(
     r"hadoop\.(security\.authentication|rpc\.protection)"
 )
 _OWN_ADDRESS = re.compile(r"^(\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?=[:/]|$)")
+_IF_PRIVATE = "If the cluster keeps its settings private, ask for its *-site.xml files, and set HADOOP_CONF_DIR."
 _EXAMPLE = "the address of the ResourceManager's web page, such as http://HOST:8088"
 
 
@@ -36,7 +37,8 @@ def command() -> None:
 @click.argument("name")
 @click.argument("url")
 @click.argument("other_urls", nargs=-1, metavar="[URL]...")
-def add(name: str, url: str, other_urls: Sequence[str]) -> None:
+@click.option("--node-python", metavar="PATH", help="The Python on its nodes, if that is not python3.")
+def add(name: str, url: str, other_urls: Sequence[str], node_python: str | None) -> None:
     """Read a cluster's settings from its ResourceManager's web address, such as http://HOST:8088.
 
     If the ResourceManager does not know them all, add the NameNode's and JobHistory's web addresses too.
@@ -50,11 +52,15 @@ def add(name: str, url: str, other_urls: Sequence[str]) -> None:
     }
     try:
         version = YarnApi(Configuration().with_values(reached)).info()["hadoopVersion"]
-    except (HowdahError, KeyError) as error:
+    except Refused as error:
+        raise HowdahError(f"{error}\n{_IF_PRIVATE}") from None
+    except (HowdahError, KeyError, TypeError) as error:
         raise HowdahError(f"No YARN ResourceManager answers at {manager.geturl()}: {error}\nGive {_EXAMPLE}.") from None
     settings = {key: value for address in [*others, manager] for key, value in _client_settings(address)}
     if filesystem := settings.pop(keys.DEFAULT_FS, None):
         settings[keys.CLUSTER_FS] = filesystem
+    if node_python:
+        settings[keys.NODE_PYTHON] = node_python
     verb = "Replaced" if name in clusters.names() else "Added"
     clusters.save(clusters.Cluster(name, manager.geturl(), settings | reached))
     click.echo(printable(f"{verb} {name}: Hadoop {version} at {manager.geturl()}, files on {filesystem or 'no HDFS'}."))
@@ -120,10 +126,7 @@ def _read_conf(server: SplitResult) -> ElementTree.Element:
             problem = "the server does not answer"
         except ElementTree.ParseError:
             problem = "it is not XML"
-    raise HowdahError(
-        f"Cannot read the settings at {url}: {problem}. If the cluster keeps them private, "
-        "ask for its *-site.xml files, and set HADOOP_CONF_DIR to their folder."
-    )
+    raise HowdahError(f"Cannot read the settings at {url}: {problem}. {_IF_PRIVATE}")
 
 
 def _is_this_machine(host: str) -> bool:

@@ -20,7 +20,7 @@ from howdah.worker_start import TASK_ENVIRONMENT
 
 _JOB, _PYTHON = "howdah-job", "howdah-python"
 _LAUNCHER = """\
-root=$(dirname "$0")/..
+root=$(dirname "$(dirname "$0")")
 {choose_python}
 if ! command -v "$python" >/dev/null 2>&1; then
     report=$(printf '{mark}{{"host": "%s", "executable": %s}}' "${{NM_HOST:-$(uname -n)}}" {wanted})

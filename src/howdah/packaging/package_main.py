@@ -11,6 +11,10 @@ import tempfile
 import zipfile
 
 COMMANDS = ("run", "job", "fs", "cluster", "doctor", "conf")
+UNFIT = (
+    "Error: {0} is for Python {1[python]} on {1[platform]}, and this is Python {2[python]} on {2[machine]} {2[system]}."
+    "\nStart it with that Python, or package the job again with --python-version (3.11 or later) and --platform."
+)
 
 
 def cache_folder():
@@ -48,11 +52,7 @@ def main():
     with zipfile.ZipFile(path) as package:
         manifest, node = json.loads(package.read("manifest.json").decode()), start.describe()
         if not start.fits(node, manifest["python"], manifest["platform"]):
-            sys.exit(
-                "Error: {0} is for Python {1[python]} on {1[platform]}, and this is Python {2[python]} on "
-                "{2[machine]} {2[system]} {2[glibc]}.\nStart it with that Python, or package the job again with "
-                "--python-version and --platform. Howdah needs Python 3.11 or later.".format(path, manifest, node)
-            )
+            sys.exit(UNFIT.format(path, manifest, node))
         try:
             sys.path[:1] = [unpacked(package, name, digest) for name, digest in manifest["archives"].items()]
         except (OSError, zipfile.BadZipFile) as error:

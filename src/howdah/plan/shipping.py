@@ -146,8 +146,8 @@ def ship(step: Step, other_python: str | None = None) -> bytes:
             if isinstance(error, _NeedsBytecode):
                 problem = f"{error} cannot be imported by name. Define it with `def`, at the top level of its file"
             raise UsageError(
-                f"The nodes have Python {other_python} and this is {sys.version_info[0]}.{sys.version_info[1]}, so they "
-                f"must import {step.spec.name} from its file. But {problem}, or use the same Python at both ends."
+                f"The nodes have Python {other_python} and this is {sys.version_info[0]}.{sys.version_info[1]}, so "
+                f"they must import {step.spec.name} from its file. But {problem}, or use one Python at both ends."
             ) from None
     return pickle.dumps(packed._replace(modules=dict.fromkeys(packed.modules)))
 
