@@ -190,7 +190,7 @@ class _ParquetWriter:
         count = len(pairs.keys)
         columns = self._named([side.columns(items) for side, items in zip(self._sides, pairs, strict=True)])
         ends = np.cumsum(sum(map(weights, columns), np.ones(count, np.int64)))
-        frame, start = pl.DataFrame(columns, height=count), 0
+        frame, start = pl.DataFrame(columns or None, height=count), 0
         while start < count:
             before = int(ends[start - 1]) if start else 0
             stop = min(count, int(np.searchsorted(ends, before + self._group_bytes - self._pending_bytes)) + 1)

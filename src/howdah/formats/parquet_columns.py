@@ -196,8 +196,9 @@ def _leaves(name: str, kind: type, objects: list[Any]) -> pl.Series:
 def _lists(name: str, lists: list[list[Any]]) -> pl.Series:
     flat = _column(name, [item for items in lists for item in items])
     lengths = np.fromiter(map(len, lists), np.int64)
-    cut = pl.lit(flat).implode().list.slice(pl.Series(np.cumsum(lengths) - lengths), pl.Series(lengths))
-    return pl.select(cut).to_series()
+    items = pl.DataFrame({"row": np.repeat(np.arange(len(lists)), lengths), "item": flat})
+    filled = items.group_by("row", maintain_order=True).agg("item")["item"]
+    return pl.concat([flat.clear().implode().alias("item"), filled]).gather(np.cumsum(lengths > 0) * (lengths > 0))
 
 
 def _structs(name: str, objects: list[Any]) -> pl.Series:
