@@ -119,6 +119,18 @@ def hdfs_home(cluster: Cluster, isolated: None, monkeypatch: pytest.MonkeyPatch)
     return cluster.hdfs_uri + path
 
 
+@pytest.fixture
+def yarn_home(cluster: Cluster, hdfs_home: str, monkeypatch: pytest.MonkeyPatch) -> str:
+    """`hdfs_home`, for a client that has no Java and has already built the nodes' libraries."""
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
+    monkeypatch.delenv("JAVA_HOME", raising=False)
+    assert not shutil.which("java"), "run the tests in a virtual environment"
+    cache = cluster.state_dir / "client-cache"
+    cache.mkdir(exist_ok=True)
+    Path(os.environ["HOWDAH_HOME"], "cache").symlink_to(cache)
+    return hdfs_home
+
+
 def _cluster(found: Mapping[str, str], hadoop: Hadoop) -> Cluster:
     conf_dir = Path(found["HADOOP_CONF_DIR"])
     as_alice = {"HADOOP_CONF_DIR": str(conf_dir), "HADOOP_USER_NAME": "alice"}

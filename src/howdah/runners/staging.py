@@ -55,6 +55,11 @@ def put(storage: Storage, uri: Uri, data: bytes) -> FileStatus:
     return existing(storage, uri)
 
 
+def _is_private(uri: Uri) -> bool:
+    """Whether only the client can read it. Credentials for an object store stay with the client."""
+    return uri.is_local or uri.is_object_store
+
+
 class Staging:
     """`folder` is private to the run, and is removed with it."""
 
@@ -79,16 +84,16 @@ class Staging:
     def step(self, step: Step) -> Step:
         """With its local side files replaced by copies."""
         files = [
-            file._replace(uri=self.copy(file.uri, "side file").uri) if file.uri.is_local else file
+            file._replace(uri=self.copy(file.uri, "side file").uri) if _is_private(file.uri) else file
             for file in step.spec.side_files
         ]
         return dataclasses.replace(step, spec=dataclasses.replace(step.spec, side_files=tuple(files)))
 
     def tasks(self, maps: Sequence[MapTask]) -> list[MapTask]:
         """With their local files replaced by copies, which keep the names that the user knows."""
-        local = dict.fromkeys(split.file for task in maps for split in task.splits if split.file.uri.is_local)
+        local = dict.fromkeys(split.file for task in maps for split in task.splits if _is_private(split.file.uri))
         if (total := sum(file.size for file in local)) >= _WORTH_A_NOTICE:
-            self._notice(f"Uploading {format_size(total)} of local input.")
+            self._notice(f"Copying {format_size(total)} of input to the cluster.")
         moved = {file: self._input(file) for file in local}
         return [
             dataclasses.replace(task, splits=tuple(s._replace(file=moved.get(s.file, s.file)) for s in task.splits))

@@ -55,7 +55,7 @@ class Submission:
 
 class YarnRunner(ClusterRunner):
     def __init__(self, setup: RunSetup) -> None:
-        self._setup, self._storage, self._observer = setup, setup.storage, setup.observer
+        self._setup, self._storage, self.observer = setup, setup.storage, setup.observer
         self.cluster = Cluster(setup.storage, setup.observer.notice)
         self.capacity = containers.capacity(setup.storage.conf, self.cluster.metrics, 0, 0)
         self._name = resource_manager_urls(setup.storage.conf)[0]
@@ -66,14 +66,12 @@ class YarnRunner(ClusterRunner):
         self.folder = setup.folder if is_on_cluster else staging.new_run_folder(setup.storage, home, setup.run_id)
         self.staging = staging.Staging(setup.storage, home, self.folder, setup.observer.notice)
         self._specs: Sequence[JobSpec] = ()
-        self._schemes = {self.folder.scheme}
         self._attempts: Attempts | None = None
         self._reason = "Its client stopped it."
         self._is_first_process = False
 
     def prepare(self, specs: Sequence[JobSpec], files: Sequence[InputFile]) -> None:
         self._specs = specs
-        self._schemes |= {file.uri.scheme for file in (*files, *(file for spec in specs for file in spec.side_files))}
         largest = self._storage.status(max(files, key=lambda file: file.size).uri) if files else None
         total, block = sum(file.size for file in files), largest.block_size if largest else 0
         self.capacity = containers.capacity(self._storage.conf, self.cluster.metrics, total, block)
@@ -97,7 +95,7 @@ class YarnRunner(ClusterRunner):
             target = packaging.corrected(unfit.node, self.submission.bundle.target, step.conf, self._name)
             if not self._is_first_process:
                 raise HowdahError(f"{unfit} Run the job again: Howdah now knows what the nodes need.") from None
-        self._observer.notice(f"The nodes have {target}. Submitting again, with libraries for that.")
+        self.observer.notice(f"The nodes have {target}. Submitting again, with libraries for that.")
         self.submission = Submission()
         return self._run(step, maps)
 
@@ -106,7 +104,7 @@ class YarnRunner(ClusterRunner):
             self._stop()
         except (HowdahError, OSError) as error:
             application = self.submission.application
-            self._observer.notice(
+            self.observer.notice(
                 f"{application} may still be running: {error} Use: yarn application -kill {application}"
             )
         if self.folder != self._setup.folder:
@@ -118,9 +116,7 @@ class YarnRunner(ClusterRunner):
             self.submission.application = self.cluster.submit(self._streaming_job(step, maps))
             self.on_submitted(step, maps)
         assert self.submission.mailbox
-        attempts = self._attempts = Attempts(
-            step, maps, Mailbox(self._storage, self.submission.mailbox), self._observer
-        )
+        attempts = self._attempts = Attempts(step, maps, Mailbox(self._storage, self.submission.mailbox), self.observer)
         try:
             self._follow(step, attempts)
         except NotFound:
@@ -150,7 +146,7 @@ class YarnRunner(ClusterRunner):
                 idle_since = time.monotonic()
             elif time.monotonic() - idle_since > _SECONDS_BEFORE_EXCUSE and not has_said:
                 has_said, size = True, containers.container_mb(step.conf, "map")
-                self._observer.notice(f"Waiting for a task's container of {size:,} MB to start. {self.cluster.room()}")
+                self.observer.notice(f"Waiting for a task's container of {size:,} MB to start. {self.cluster.room()}")
 
     def _unexplained(self, step: Step, report: Report) -> HowdahError:
         found = self.cluster.failed_attempt(report.id) if report.state == "FINISHED" else None
@@ -167,7 +163,7 @@ class YarnRunner(ClusterRunner):
     def _bundle(self) -> packaging.Bundle:
         if self.submission.bundle is None:
             conf = self._storage.conf
-            bundle = packaging.bundle(self._specs, packaging.target_for(conf, self._name), conf, self._schemes)
+            bundle = packaging.bundle(self._specs, packaging.target_for(conf, self._name), conf)
             self.submission = Submission(packaging.Bundle(bundle.target, []), self.staging.archives(bundle.archives))
             self._is_first_process = True
         assert self.submission.bundle
