@@ -11,18 +11,19 @@ from typing import Any, BinaryIO, ClassVar
 from howdah.columns import Pairs
 from howdah.conf import Configuration, keys
 from howdah.errors import JobError, UsageError, brief
-from howdah.formats.base import Batch, FrameBatch, InputFile, OutputFormat, ReadContext, Split, Writer
+from howdah.formats.base import Batch, FrameBatch, InputFile, ReadContext, Split, Writer
+from howdah.formats.csv_header import HEADER, Options
 from howdah.formats.csv_rows import Dialect
-from howdah.formats.csv_table import HEADER, Options, Table
+from howdah.formats.csv_table import Table
 from howdah.formats.rendering import to_text
 from howdah.formats.text_writer import not_utf8, printable_columns, printed
-from howdah.formats.textual import Textual
+from howdah.formats.textual import TextualInAndOut
 
 _FORMULA = re.compile(r"(?![-+]?\d+(\.\d*)?([eE][-+]?\d+)?\Z)[-+=@\t\r]")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Csv(Textual, OutputFormat):
+class Csv(TextualInAndOut):
     """In: a row's byte offset, and its cells: a dict if the columns have names, else a list. Out: a row for a pair."""
 
     header: bool | None = None
@@ -55,10 +56,6 @@ class Csv(Textual, OutputFormat):
     def read_frames(self, split: Split, context: ReadContext) -> Iterator[FrameBatch]:
         return Table(split, context, self._options(context.conf)).frames()
 
-    def suffix(self, conf: Configuration) -> str:
-        self._output_encoding(conf)
-        return super().suffix(conf)
-
     def writer(self, stream: BinaryIO, conf: Configuration) -> Writer:
         return _CsvWriter(self._encoded(stream, conf), self, self._dialect(self.delimiter))
 
@@ -72,7 +69,7 @@ class Csv(Textual, OutputFormat):
             yield from batch.values
 
     def _options(self, conf: Configuration) -> Options:
-        named = self.delimiter or (conf[keys.DELIMITER] if keys.DELIMITER in conf else None)
+        named = self.delimiter or conf.get(keys.DELIMITER)
         has_header = conf.flag(HEADER, self.columns is None) if self.header is None else self.header
         return Options(self._dialect(named), bool(named), has_header, self.columns, self.settings(conf))
 
@@ -140,7 +137,7 @@ class _CsvWriter:
         if named is not None:
             if names is None or not named.keys() <= set(names):
                 raise JobError(
-                    f"The row {brief(named)} has fields that the first row lacks. Name them all with Csv(columns=[...])."
+                    f"The row {brief(named)} has fields that the first row lacks. Name all in Csv(columns=[...])."
                 )
             return [named.get(name) for name in names]
         cells = [*_flattened(key), *_flattened(value)]

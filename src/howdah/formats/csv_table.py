@@ -2,40 +2,23 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from itertools import repeat
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-from howdah.errors import DataError, brief
-from howdah.formats.base import Batch, FrameBatch, Place, ReadContext, Split
-from howdah.formats.csv_rows import Dialect, RowParser, row_start
+from howdah.errors import brief
+from howdah.formats.base import Batch, FrameBatch, ReadContext, Split
+from howdah.formats.csv_header import TITLE_ADVICE, Options, first_row
+from howdah.formats.csv_rows import Dialect, RowParser
+from howdah.formats.csv_splitting import RowStarts
+from howdah.formats.endings import LINE_ENDS
 from howdah.formats.lines import CHUNK_BYTES, FRAME_BYTES, Bad, LineReader, Lines
-from howdah.formats.textual import TextSettings
+from howdah.formats.textual import NO_LIMIT
 from howdah.lazy import pl
 
 T = TypeVar("T")
-HEADER = "howdah.input.csv.header"
-_DELIMITERS = ",;\t|"
-_EXCEL_HINT = re.compile(rb"sep=([^\"\w\r\n])[\r\n]")
-_TITLE_ADVICE = "If there is a title above the header, give --skip-lines."
 _SMALLEST_FOR_POLARS = 16_384
-
-
-class Options(NamedTuple):
-    dialect: Dialect
-    is_delimiter_named: bool
-    has_header: bool
-    columns: Sequence[str] | None
-    settings: TextSettings
-
-
-class _FirstRow(NamedTuple):
-    lines: Lines
-    line: int
-    cells: list[str]
 
 
 class Table:
@@ -62,11 +45,12 @@ class Table:
         top = LineReader(Split.whole(split.file), self._context if is_whole else self._context.uncounted(), settings)
         with closing(top.runs(size if is_whole else 1)) as runs:
             parser = RowParser(runs, self._dialect)
-            if not (first := self._first_row(parser)):
+            if not (first := first_row(parser, self._options)):
                 return
-            start, end = (0, 1 << 62) if is_whole else self._range()
-            if not self._options.has_header and start <= first.lines.offsets[first.line] < end:
-                yield from map(convert, first.lines.sifted([(first.line, self._checked(first.cells))]))
+            self._dialect, self._names = parser.dialect, first.names
+            start, end = (0, NO_LIMIT) if is_whole else self._range()
+            if not self._options.has_header and start <= first.lines.offsets[0] < end:
+                yield from map(convert, first.lines.sifted([(0, self._checked(first.cells))]))
             if not is_whole:
                 start = max(start, int(body.offsets[0])) if (body := parser.next_run()) else end
                 own = LineReader(Split(split.file, start, end - start), self._context, settings._replace(skip_lines=0))
@@ -80,56 +64,19 @@ class Table:
 
     def _range(self) -> tuple[int, int]:
         file, end = self._split.file, self._split.end
-        how = self._dialect, self._options.settings, self._context.uncounted()
-        start = row_start(file, self._split.start, end, *how)
-        return start, row_start(file, end, file.size, *how) if start < end else start
-
-    def _first_row(self, parser: RowParser) -> _FirstRow | None:
-        """Also settles the delimiter and the names of the columns."""
-        is_named = self._options.is_delimiter_named
-        while lines := parser.next_run():
-            if lines.first == 0 and (hint := _EXCEL_HINT.match(lines.data)):
-                parser.dialect = self._dialect = self._dialect._replace(delimiter=hint[1].decode("latin-1"))
-                parser.skip_line(lines)
-                is_named = True
-                continue
-            for line, row in parser.rows(lines):
-                if isinstance(row, Bad):
-                    raise DataError(f"{lines.place(line)}: {row.problem}")
-                if len(row) == 1 and row[0].isspace():
-                    continue
-                if not is_named and (other := _other_delimiter(row, self._dialect.delimiter)):
-                    raise DataError(
-                        f"{lines.place(line)}: the first row is divided by {other!r} and not {self._dialect.delimiter!r}. "
-                        f"Name the delimiter, as in --delimiter {other!r}. {_TITLE_ADVICE}"
-                    )
-                self._names = self._options.columns or self._column_names(row, lambda: lines.place(line))  # noqa: B023
-                return _FirstRow(lines, line, row)
-        return None
-
-    def _column_names(self, row: list[str], place: Callable[[], Place]) -> list[str]:
-        given = [cell.strip() if self._options.has_header else "" for cell in row]
-        names = [name or f"column_{number}" for number, name in enumerate(given, 1)]
-        if len(given) > 1 and given[0] and not any(given[1:]):
-            problem = f"the header names only its first column, {brief(given[0], 60)}"
-        elif len(set(names)) < len(names):
-            problem = f"the header has {brief(Counter(names).most_common(1)[0][0], 60)} twice"
-        else:
-            return names
-        raise DataError(
-            f"{place()}: {problem}. {_TITLE_ADVICE} If there is no header, give -D {HEADER}=false. "
-            "To name the columns yourself, use Csv(header=True, columns=[...])."
-        )
+        starts = RowStarts.of(file, self._dialect, self._options.settings, self._context)
+        start = starts.first(self._split.start, end)
+        return start, starts.first(end, file.size) if start < end else start
 
     def _is_blank(self, row: list[str] | Bad) -> bool:
-        return isinstance(row, list) and len(row) == 1 < len(self._names) and row[0].isspace()
+        return isinstance(row, list) and len(row) == 1 < len(self._names) and not row[0].strip()
 
     def _checked(self, row: list[str] | Bad) -> list[str] | Bad:
         if isinstance(row, Bad) or self._is_ragged or len(row) == len(self._names):
             return row
         return Bad(
             f"the row has {len(row)} cell{'s' * (len(row) > 1)}, and the columns are {brief(self._names, 100)}. "
-            f"Check --delimiter. {_TITLE_ADVICE} To leave such rows out, give --max-bad-records.",
+            f"Check --delimiter. {TITLE_ADVICE} To leave such rows out, give --max-bad-records.",
             self._dialect.delimiter.join(row),
         )
 
@@ -140,10 +87,7 @@ class Table:
         return lines.batch(rows)
 
     def _quick_frame(self, lines: Lines) -> FrameBatch | None:
-        if (
-            len(lines.data) >= _SMALLEST_FOR_POLARS
-            and (frame := _parsed_by_polars(lines, self._dialect, self._names)) is not None
-        ):
+        if (frame := _parsed_by_polars(lines, self._dialect, self._names)) is not None:
             return FrameBatch(frame, lines.place)
         batch = self._quick_batch(lines)
         return batch and self._frame(batch)
@@ -153,17 +97,10 @@ class Table:
         return FrameBatch(pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in columns]), rows.place)
 
 
-def _other_delimiter(row: list[str], delimiter: str) -> str | None:
-    """Another common delimiter, if it would cut the row into more cells."""
-    text = "".join(row)
-    other = max(_DELIMITERS.replace(delimiter, ""), key=text.count)
-    return other if text.count(other) >= len(row) else None
-
-
 def _parsed_by_polars(lines: Lines, dialect: Dialect, names: Sequence[str]) -> pl.DataFrame | None:
     """Polars is lenient, so it is only given lines that are each a correct row, which it cannot misread."""
-    text = lines.as_series()
-    if text is None or not dialect.delimiter.isascii():
+    is_suitable = len(lines.data) >= _SMALLEST_FOR_POLARS and dialect.delimiter.isascii() and not dialect.skips_spaces
+    if not is_suitable or (text := lines.as_series()) is None:
         return None
     delimiter, quote = (f"\\x{ord(character):02x}" for character in (dialect.delimiter, dialect.quote or "\n"))
     cell = f"(?:{quote}(?:[^{quote}]|{quote}{quote})*{quote}|[^{quote}{delimiter}]*)"
@@ -173,11 +110,7 @@ def _parsed_by_polars(lines: Lines, dialect: Dialect, names: Sequence[str]) -> p
         if not is_row.all() or text.str.contains(f"^{delimiter}*$").any():
             return None
         # A first line of our own keeps Polars from taking the data's first bytes for a codec's or a byte order mark.
-        data = (
-            dialect.delimiter.join("_" * len(names)).encode()
-            + b"\n"
-            + lines.reader.settings.endings.uniform(lines.data)
-        )
+        data = b"%b\n%b" % (dialect.delimiter.join("_" * len(names)).encode(), LINE_ENDS.uniform(lines.data))
         frame = pl.read_csv(data, has_header=False, schema=dict.fromkeys(names, pl.String), **options)
     except pl.exceptions.PolarsError:
         return None

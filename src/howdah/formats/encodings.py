@@ -1,4 +1,4 @@
-"""Text in other encodings. It becomes UTF-8 as it is read and stops being UTF-8 as it is written, so formats see one."""
+"""Text in other encodings. It is converted as it is read and as it is written, so formats see only UTF-8."""
 
 from __future__ import annotations
 

@@ -48,7 +48,8 @@ class LineEnds:
             returns = data == ord("\r")
             returns[:-1] &= ~ends[1:]
             ends |= returns
-        return ends.nonzero()[0] + 1
+        stops: np.ndarray = ends.nonzero()[0] + 1
+        return stops
 
     def uniform(self, records: bytes) -> bytes:
         return records.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in records else records
@@ -70,7 +71,8 @@ class Delimiter:
         return len(data) - len(data.split(self._bytes)[-1])
 
     def all(self, records: bytes) -> np.ndarray:
-        return (np.fromiter(map(len, records.split(self._bytes)), np.int64)[:-1] + self.width).cumsum()
+        lengths = np.fromiter(map(len, records.split(self._bytes)), np.int64)
+        return np.cumsum(lengths[:-1] + self.width)
 
     def uniform(self, records: bytes) -> bytes:
         return records

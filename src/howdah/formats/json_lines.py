@@ -11,17 +11,17 @@ import msgspec
 
 from howdah.columns import Pairs
 from howdah.conf import Configuration
-from howdah.formats.base import Batch, FrameBatch, InputFile, OutputFormat, ReadContext, Split, Writer
+from howdah.formats.base import Batch, FrameBatch, InputFile, ReadContext, Split, Writer
 from howdah.formats.json_frames import to_frame
 from howdah.formats.lines import CHUNK_BYTES, FRAME_BYTES, Bad, LineReader, Lines
 from howdah.formats.rendering import to_json
-from howdah.formats.textual import TextSettings, Textual
+from howdah.formats.textual import TextSettings, TextualInAndOut
 
 _decode = msgspec.json.Decoder().decode
 
 
 @dataclass(frozen=True, kw_only=True)
-class JsonLines(Textual, OutputFormat):
+class JsonLines(TextualInAndOut):
     """In: a line's byte offset, and its value. Out: the value, or {"key": ..., "value": ...} if there is a key."""
 
     schema: Mapping[str, Any] | None = None
@@ -33,10 +33,6 @@ class JsonLines(Textual, OutputFormat):
     def read_frames(self, split: Split, context: ReadContext) -> Iterator[FrameBatch]:
         for batch in _read(split, context, self.settings(context.conf), FRAME_BYTES // 4):
             yield FrameBatch(to_frame(batch, self.schema), batch.place)
-
-    def suffix(self, conf: Configuration) -> str:
-        self._output_encoding(conf)
-        return super().suffix(conf)
 
     def writer(self, stream: BinaryIO, conf: Configuration) -> Writer:
         return _JsonWriter(self._encoded(stream, conf))

@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator
 from typing import BinaryIO
 
 from howdah.conf import keys
-from howdah.errors import JobError, brief
+from howdah.errors import DataError, JobError, brief
 from howdah.formats import codecs, encodings, registry, signatures
 from howdah.formats.base import InputFile, ReadContext, Split
 from howdah.formats.custom import Budgeted
@@ -33,9 +33,12 @@ def _lines(stream: BinaryIO, file: InputFile, context: ReadContext) -> Iterator[
     budgeted = Budgeted(stream, file.name, context.conf.size(keys.MAX_RECORD_BYTES))
     encoding = "utf-8-sig" if encoding == encodings.UTF_8 else encoding
     text = io.TextIOWrapper(io.BufferedReader(budgeted), encoding, "backslashreplace")
-    for line in text:
-        budgeted.record_end = budgeted.offset
-        yield line.removesuffix("\n")
+    try:
+        for line in text:
+            budgeted.record_end = budgeted.offset
+            yield line.removesuffix("\n")
+    except UnicodeError as error:
+        raise DataError(f"{file.name} is not {encoding}: {error}.") from None
 
 
 def _shown(item: object) -> str:

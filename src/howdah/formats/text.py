@@ -9,12 +9,12 @@ from typing import Any, BinaryIO
 
 from howdah.conf import Configuration, keys
 from howdah.errors import UsageError
-from howdah.formats.base import Batch, FrameBatch, InputFile, OutputFormat, ReadContext, Split, Writer
+from howdah.formats.base import Batch, FrameBatch, InputFile, ReadContext, Split, Writer
 from howdah.formats.encodings import UTF_8
 from howdah.formats.endings import LINE_ENDS, Delimiter, Endings
 from howdah.formats.lines import FRAME_BYTES, LineReader, Lines
 from howdah.formats.text_writer import TextWriter
-from howdah.formats.textual import TextSettings, Textual
+from howdah.formats.textual import TextSettings, Textual, TextualInAndOut
 from howdah.lazy import pl
 
 RECORD_DELIMITER = "textinputformat.record.delimiter"
@@ -24,7 +24,7 @@ _MAX_GROUPS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Text(Textual, OutputFormat):
+class Text(TextualInAndOut):
     """In: a line's byte offset, and the line without its ending. Out: key, tab, value."""
 
     delimiter: str | None = None
@@ -47,10 +47,6 @@ class Text(Textual, OutputFormat):
             else:
                 for offsets, values, place in _batches(lines):
                     yield FrameBatch(pl.DataFrame({"offset": offsets, "line": values}), place)
-
-    def suffix(self, conf: Configuration) -> str:
-        self._output_encoding(conf)
-        return super().suffix(conf)
 
     def writer(self, stream: BinaryIO, conf: Configuration) -> Writer:
         return TextWriter(self._encoded(stream, conf), self._output_separator(conf), self.delimiter or "\n")
@@ -115,9 +111,7 @@ class NLines(Text):
         if count < 1:
             raise UsageError(f"NLines({count}) gives a task no lines. Give a number of 1 or more.")
         if not self.splittable(file, context.conf):
-            raise UsageError(
-                f"{file.name} cannot be divided by lines, because of its compression or encoding. Store it as plain UTF-8."
-            )
+            raise UsageError(f"{file.name} cannot be divided by lines. Store it as UTF-8, without compression.")
         runs = LineReader(Split.whole(file), context, self.settings(context.conf)).runs()
         offsets = (offset for lines in runs for offset in lines.offsets.tolist())
         starts = list(islice(offsets, 0, count * _MAX_GROUPS + 1, count))

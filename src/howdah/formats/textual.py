@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple, cast
 
 from howdah.conf import Configuration, keys
 from howdah.formats import codecs, encodings
-from howdah.formats.base import InputFile, InputFormat
+from howdah.formats.base import InputFile, InputFormat, OutputFormat
 from howdah.formats.encodings import UTF_8
 from howdah.formats.endings import LINE_ENDS, Delimiter, Endings
 
@@ -23,7 +23,7 @@ class TextSettings(NamedTuple):
 
     @property
     def is_converted_first(self) -> bool:
-        """Whether records can only be found once the whole stream is UTF-8. A delimiter's bytes may be in a character."""
+        """Whether records can only be found once the stream is UTF-8. A delimiter's byte may be half a character."""
         if self.encoding == UTF_8:
             return False
         return self.endings is not LINE_ENDS or not encodings.decodes_by_line(self.encoding)
@@ -57,6 +57,12 @@ class Textual(InputFormat):
             skip_lines=conf.integer(keys.SKIP_LINES) if self.skip_lines is None else max(0, self.skip_lines),
             max_bytes=conf.size(keys.MAX_RECORD_BYTES),
         )
+
+
+class TextualInAndOut(Textual, OutputFormat):
+    def suffix(self, conf: Configuration) -> str:
+        self._output_encoding(conf)
+        return super().suffix(conf)
 
     def _output_encoding(self, conf: Configuration) -> str:
         return encodings.canonical(self.encoding or conf[keys.OUTPUT_ENCODING], "--output-encoding")

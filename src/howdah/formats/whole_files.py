@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 
 from howdah.conf import Configuration
 from howdah.formats import encodings
 from howdah.formats.base import Batch, InputFile, Place, ReadContext, RecordError, Split, too_large
 from howdah.formats.endings import LINE_ENDS
 from howdah.formats.lines import CHUNK_BYTES, checked_head
-from howdah.formats.textual import Textual
+from howdah.formats.textual import TextSettings, Textual
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,15 +26,7 @@ class WholeFiles(Textual):
 
     def read(self, split: Split, context: ReadContext) -> Iterator[Batch]:
         file, settings = split.file, self.settings(context.conf)._replace(is_raw=self.raw)
-        with context.open_decompressed(file) as stream:
-            data = bytearray(checked_head(stream, settings, file.name))
-            for piece in iter(partial(stream.read, CHUNK_BYTES), b""):
-                data += piece
-                if len(data) > settings.max_bytes:
-                    break
-        if len(data) > settings.max_bytes:
-            raise too_large(f"{file.name}, which is one record,", settings.max_bytes)
-        content = bytes(data) if self.raw else encodings.to_utf8(bytes(data), settings.encoding).removeprefix(BOM_UTF8)
+        content = _content(file, context, settings)
         if settings.skip_lines:
             content = b"".join(content.splitlines(keepends=True)[settings.skip_lines :])
         try:
@@ -45,3 +36,18 @@ class WholeFiles(Textual):
             context.bad_record(RecordError(place, encodings.undecodable(error, settings.encoding), content))
         else:
             yield Batch([file.name], [value], lambda _: Place(file.name))
+
+
+def _content(file: InputFile, context: ReadContext, settings: TextSettings) -> bytes:
+    """As UTF-8, unless it is raw."""
+    with context.open_decompressed(file) as stream:
+        head = checked_head(stream, settings, file.name)
+        read: Callable[[int], bytes] = stream.read
+        if not settings.is_raw and settings.encoding != encodings.UTF_8:
+            head, read = b"", encodings.Utf8Reader(stream, head, settings.encoding, file.name).read
+        data = bytearray(head)
+        while len(data) <= settings.max_bytes and (piece := read(CHUNK_BYTES)):
+            data += piece
+    if len(data) > settings.max_bytes:
+        raise too_large(f"{file.name}, which is one record,", settings.max_bytes)
+    return bytes(data if settings.is_raw else data.removeprefix(BOM_UTF8))
