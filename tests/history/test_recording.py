@@ -183,8 +183,9 @@ def test_a_run_whose_process_died_does_not_stay_running(history):
 
 
 def test_old_runs_expire_with_all_that_they_hold(words, history, monkeypatch):
+    then = time.time() - 8 * 86400
     with monkeypatch.context() as past:
-        past.setattr(time, "time", lambda now=time.time(): now - 8 * 86400)
+        past.setattr(time, "time", lambda: then)
         for name in ("old", "detached"):
             history.start(RunRecord(name, name, "yarn", "", time.time()))
         history.finish("old", "failed")

@@ -12,6 +12,7 @@ from howdah.counters import Counters
 from howdah.driver.ledger import Ledger
 from howdah.driver.request import STANDARD_STREAM, RunInfo
 from howdah.errors import UsageError, printable
+from howdah.history import StepRecord
 from howdah.history.report import Report, percent
 from howdah.plan import MapTask, Step, Task
 from howdah.tasks import printing
@@ -45,6 +46,8 @@ class Console(Ledger):
         )
 
     def step_started(self, step: Step, maps: Sequence[MapTask]) -> None:
+        if step.number > 1 and not self.record.steps:  # Another process ran the earlier steps.
+            self.record.steps.append(StepRecord(0, "", 0, 0, counters=step.previous))
         super().step_started(step, maps)
         steps = len(self._request.steps)
         if steps > 1:
@@ -73,6 +76,8 @@ class Console(Ledger):
 
     def step_finished(self, step: Step, totals: Counters) -> None:
         super().step_finished(step, totals)
+        if self.record.steps[0].number == 0:
+            self.record.steps[0].replicas = self.step.replicas
         if self._bar is not None:
             self._stop_bar()
         elif self._shows_progress and (self._line or self._request.owns_process):

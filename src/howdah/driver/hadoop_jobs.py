@@ -11,7 +11,7 @@ from howdah import counters
 from howdah.conf.secrets import mask_text
 from howdah.counters import Counters
 from howdah.errors import HowdahError
-from howdah.history import Application, AttemptRecord, LogEntry, RunRecord, StepRecord
+from howdah.history import Application, AttemptRecord, LogEntry, RunRecord, StepRecord, UnknownRun
 from howdah.history.advice import JAVA
 from howdah.history.report import Report
 from howdah.history.resources import HEAP_BYTES
@@ -40,6 +40,23 @@ _NAMES = {
     "PHYSICAL_MEMORY_BYTES": counters.PHYSICAL_MEMORY_BYTES,
     "VIRTUAL_MEMORY_BYTES": counters.VIRTUAL_MEMORY_BYTES,
     "COMMITTED_HEAP_BYTES": HEAP_BYTES,
+    "SPLIT_RAW_BYTES": (counters.FRAMEWORK, "Input split bytes"),
+    "SHUFFLED_MAPS": (counters.FRAMEWORK, "Shuffled Maps"),
+    "FAILED_SHUFFLE": (counters.FRAMEWORK, "Failed Shuffles"),
+    "MERGED_MAP_OUTPUTS": (counters.FRAMEWORK, "Merged Map outputs"),
+    "GC_TIME_MILLIS": (counters.FRAMEWORK, "GC time elapsed (ms)"),
+    "DATA_LOCAL_MAPS": (counters.JOB, "Data-local map tasks"),
+    "RACK_LOCAL_MAPS": (counters.JOB, "Rack-local map tasks"),
+    "OTHER_LOCAL_MAPS": (counters.JOB, "Other local map tasks"),
+    **{
+        f"{kind}_MILLIS_{phase.upper()}S": (counters.JOB, text.format(phase))
+        for phase in ("map", "reduce")
+        for kind, text in {
+            "SLOTS": "Total time spent by all {}s in occupied slots (ms)",
+            "VCORES": "Total vcore-milliseconds taken by all {} tasks",
+            "MB": "Total megabyte-milliseconds taken by all {} tasks",
+        }.items()
+    },
     "BYTES_READ": counters.BYTES_READ,
     "BYTES_WRITTEN": counters.BYTES_WRITTEN,
     **{
@@ -64,7 +81,8 @@ def displayed(raw: Counters) -> Counters:
 def _displayed(group: str, name: str) -> counters.Name:
     if group == counters.FILE_SYSTEM:
         scheme, _, what = name.partition("_")
-        return group, f"{scheme}: Number of {what.replace('_OPS', '_operations').replace('_', ' ').lower()}"
+        what = what.replace("_OPS", " operations").replace("_EC", " erasure-coded")
+        return group, f"{scheme}: Number of {what.replace('_', ' ').lower()}"
     return _NAMES.get(name) or (group, name.replace("_", " ").capitalize())
 
 
@@ -84,11 +102,12 @@ def report(api: rest.YarnApi, name: str) -> Report:
     try:
         job = api.job(name)
     except (rest.NotFound, rest.Unreachable):
-        return Report(run_of(api.report(name), api), [])
+        return _bare_report(api, name)
     state = _STATES.get(job["state"])
+    started = max(int(job["startTime"]), int(job.get("submitTime", 0)))  # A job that never started has -1.
     application = rest.Report(
         *(rest.application_id(name), job["name"], job["user"], "", "FINISHED" if state else "RUNNING", job["state"]),
-        *(0.0, job.get("diagnostics") or "", int(job["startTime"]) / 1000, int(job["finishTime"]) / 1000 or None),
+        *(0.0, job.get("diagnostics") or "", started / 1000, max(0, int(job["finishTime"])) / 1000 or None),
     )
     run, conf = run_of(application, api), api.job_conf(name)
     run.output = mask_text(conf.get("mapreduce.output.fileoutputformat.outputdir", ""))
@@ -103,6 +122,17 @@ def report(api: rest.YarnApi, name: str) -> Report:
     slowest = sorted(attempts, key=lambda task: (task.phase == "reduce", task.seconds))[-_TASKS_IN_DETAIL:]
     detailed = {task.id: task.counted(displayed(api.task_counters(name, task.id))) for task in slowest}
     return Report(run, [detailed.get(task.id, task) for task in attempts])
+
+
+def _bare_report(api: rest.YarnApi, name: str) -> Report:
+    try:
+        run = run_of(api.report(name), api)
+    except rest.NotFound:
+        raise UnknownRun(
+            f"The cluster at {api.url} has no job {name}. `howdah job list --remote` shows its jobs."
+        ) from None
+    note = f"Neither the job's master nor the JobHistory server at {api.history_url} has its tasks and counters."
+    return Report(run, [], cluster_note=note)
 
 
 def _task_record(task: dict[str, Any]) -> AttemptRecord:

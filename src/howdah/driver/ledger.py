@@ -47,7 +47,7 @@ class Ledger(RunObserver):
         self.step.progress = dict.fromkeys(totals, 0.0)
         self.step.unsplit_file = _unsplit_file(step, maps)
         with self.lock:
-            self.record.steps[step.number - 1 :] = [self.step]
+            self.record.steps.append(self.step)
 
     def attempt_started(self, task: Task, attempt_id: str) -> None:
         with self.lock:

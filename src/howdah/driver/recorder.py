@@ -13,7 +13,7 @@ from typing import Any
 from howdah.conf.secrets import MASK, is_secret, mask_text
 from howdah.counters import Counters
 from howdah.driver.ledger import Ledger
-from howdah.driver.request import RunInfo
+from howdah.driver.request import STANDARD_STREAM, RunInfo
 from howdah.errors import HowdahError, brief
 from howdah.history import AttemptRecord, History, StepRecord
 from howdah.history.log_buffer import LogBuffer
@@ -46,7 +46,7 @@ class Recorder(Ledger):
         super().run_started(run)
         self._days = run.request.conf.integer(DAYS, _DEFAULT_DAYS, minimum=1)
         self._mask = Masker(run.request.steps)
-        self.record.output = mask_text(self.record.output)
+        self.record.output = "" if run.request.output in (None, STANDARD_STREAM) else mask_text(str(run.output))
         self.record.plan = self._plan(run)
         self.record.stop_signal = _stop_signal(run.request.owns_process)
         self._outer_listener = printing.listener.get()

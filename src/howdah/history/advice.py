@@ -58,7 +58,7 @@ class _Review:
         if records < 2 * (self._records - records) / others or delay < WORTHWHILE_SECONDS:
             return None
         finding = (
-            f"Reducer {largest.number} of {len(self._reduces)} got {records / self._records:.0%} of the "
+            f"Of {len(self._reduces)} reducers, number {largest.number} got {records / self._records:.0%} of the "
             f"records, and took {format_seconds(delay)} longer than the others."
         )
         hot = [

@@ -93,6 +93,7 @@ class RunRecord:
     name: str
     runner: str
     output: str
+    """A URI, or empty if the output was temporary."""
     started: float
     state: str = "running"
     finished: float | None = None

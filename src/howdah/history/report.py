@@ -48,12 +48,13 @@ class Report:
 
     def profile_shares(self) -> list[tuple[ProfileLine, float]]:
         total = sum(line.seconds for line in self.profile)
-        return [(line, line.seconds / total) for line in self.profile[:_PROFILE_LINES]]
+        return [(line, line.seconds / total) for line in self.profile[:_PROFILE_LINES] if line.seconds >= total / 100]
 
     def lines(self) -> Iterator[str]:
         yield from self.status_lines()
-        yield from self.run.counters.lines()
-        yield from self.resource_lines()
+        if counters := self.run.counters:
+            yield from counters.lines()
+            yield from self.resource_lines()
         yield from self.profile_lines()
         yield from self.advice_lines()
 

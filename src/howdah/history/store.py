@@ -85,7 +85,8 @@ class History:
                 return latest[0]
             raise UsageError(f"The history has no {state} run." if state else "The history has no runs yet.")
         self._settle()
-        found = self._runs("id = ?", id_or_prefix) or self._runs_like(storable(id_or_prefix))
+        id_or_prefix = storable(id_or_prefix)
+        found = self._runs("id = ?", id_or_prefix) or self._runs_like(id_or_prefix)
         if not found:
             raise UnknownRun(f"The history has no run {id_or_prefix}. `howdah job list` shows those that it has.")
         if len(found) > 1:
@@ -111,7 +112,8 @@ class History:
         return list(map(schema.run_of, rows))
 
     def count(self, state: str | None = None, text: str = "") -> int:
-        [(count,)] = self._execute(f"SELECT count(*) FROM runs WHERE {_MATCHES}", {"state": state, "text": text})
+        values = {"state": state, "text": storable(text)}
+        [(count,)] = self._execute(f"SELECT count(*) FROM runs WHERE {_MATCHES}", values)
         return int(count)
 
     def _runs(self, condition: str, *values: object) -> list[RunRecord]:

@@ -9,6 +9,7 @@ from howdah.conf.secrets import MASK
 from howdah.errors import UsageError
 from howdah.fs import Storage, Uri
 from howdah.history import RunRecord
+from howdah.history.advice import JAVA
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Area:
         root = Uri.parse(run.output)
         if run.state != "succeeded" or root is None:
             raise UsageError(f"Run {run.id} has published no output.")
+        if run.runner == JAVA:  # Anyone on the cluster may have submitted it, and named any folder as its output.
+            hdfs = cls.hdfs(conf)
+            if not hdfs.root.contains(root):
+                raise PermissionError(f"{root} is not on {hdfs.root}, so the browser will not open it.")
         # The run may have named its filesystem in settings that this server was not started with.
         own = {key: value for step in run.plan.get("steps", ()) for key, value in step["conf"].items()}
         usable = {key: value for key, value in own.items() if key.startswith(("dfs.", "fs.")) and MASK not in value}

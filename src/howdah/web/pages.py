@@ -10,6 +10,7 @@ from importlib import resources
 import jinja2
 from markupsafe import Markup
 
+from howdah.counters import FRAMEWORK, HADOOP_GROUPS, Counters
 from howdah.errors import printable
 from howdah.history import AttemptRecord, LogEntry
 from howdah.history.report import Report, format_time, percent, progress_of
@@ -23,6 +24,11 @@ _NOTABLE_ATTEMPTS = 8
 def _text(value: object) -> object:
     """A browser hides control characters, which are just what someone reading a bad record needs to see."""
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _grouped(counters: Counters) -> list[tuple[str, list[str]]]:
+    """The job's own first. The longest of Hadoop's goes last, where it fills a column of its own."""
+    return sorted(counters.in_order(), key=lambda group: (group[0] in HADOOP_GROUPS, group[0] == FRAMEWORK))
 
 
 _templates = jinja2.Environment(
@@ -41,6 +47,7 @@ _templates.filters.update(
     time=format_time,
     percent=percent,
     progress=progress_of,
+    grouped=_grouped,
 )
 
 

@@ -21,7 +21,8 @@ _LOG_CHARACTERS = 20_000
 
 @pages.get("/")
 def run_list() -> Response:
-    history, state, text = control().history, argument("state") or None, argument("q").strip()
+    history, text = control().history, argument("q").strip()
+    state = argument("state") if argument("state") in STATES else None
     paging = Paging.asked(_RUNS_ON_A_PAGE, history.count(state, text))
     runs = history.runs(paging.size, paging.start, state, text)
     return page("runs.html", runs=runs, paging=paging, states=STATES, state=state, text=text)
