@@ -20,6 +20,7 @@ from yarn_support import (
     take_route,
 )
 
+from howdah.errors import HowdahError
 from howdah.job.finding import find_job
 
 JAVA_WORD_COUNT = """
@@ -138,7 +139,7 @@ def test_a_cluster_that_wants_a_login_is_reached_through_hadoops_client(cluster,
         conf = {"yarn.resourcemanager.webapp.address": f"127.0.0.1:{server.server_port}"}
         source = put(f"{yarn_home}/in", b"b a\nb\n")
         try:
-            with pytest.raises(Exception, match="(?s)takes no jobs by REST.*401.*HADOOP_HOME"):
+            with pytest.raises(HowdahError, match=r"(?s)takes no jobs by REST.*401.*HADOOP_HOME"):
                 example("wordcount").run(source, f"{yarn_home}/out", conf=conf)
             take_route("java", cluster, monkeypatch)
             same_as_local(example("wordcount"), source, f"{yarn_home}/out", tmp_path, conf=conf)

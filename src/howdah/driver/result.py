@@ -45,8 +45,10 @@ class Result:
             yield from self._format.read_back(InputFile.of(status), context)
 
     def file_uris(self, name: str = "part") -> list[Uri]:
+        from urllib.parse import unquote
+
         pattern = re.compile(re.escape(name) + r"-[mr]-\d{5}(\.[\w.]+)?")
-        return [self._uri / file for file in self.files if pattern.fullmatch(file)]
+        return [self._uri / file for file in self.files if pattern.fullmatch(unquote(file))]
 
     def __fspath__(self) -> str:
         """So that a result can be the next run's input."""
