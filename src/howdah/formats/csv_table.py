@@ -76,7 +76,7 @@ class Table:
             return row
         return Bad(
             f"the row has {len(row)} cell{'s' * (len(row) > 1)}, and the columns are {brief(self._names, 100)}. "
-            f"Check --delimiter. {TITLE_ADVICE} To leave such rows out, give --max-bad-records.",
+            f"Check --delimiter. {TITLE_ADVICE}",
             self._dialect.delimiter.join(row),
         )
 
