@@ -13,7 +13,9 @@ class NamedSetting(NamedTuple):
 
 
 SETTINGS = {
-    "runner": NamedSetting(keys.RUNNER, "NAME", "local (every core; the default), inline (this process) or yarn."),
+    "runner": NamedSetting(
+        keys.RUNNER, "NAME", "local (every core; the default), inline (this process), yarn or spark."
+    ),
     "workers": NamedSetting(keys.WORKERS, "N", "Worker processes; one for each core by default."),
     "memory": NamedSetting(
         keys.MEMORY, "SIZE", "Such as 1G: for a local run's processes together; on a cluster, each task."
@@ -38,6 +40,7 @@ SETTINGS = {
     "pdb": NamedSetting(keys.PDB, None, "Stop in the debugger at the first exception."),
     "profile": NamedSetting(keys.PROFILE, None, "Show where the job's code spent its time."),
     "cluster": NamedSetting(keys.CLUSTER, "NAME", "Submit to a cluster named with `howdah cluster add`."),
+    "master": NamedSetting("spark.master", "URL", "For the spark runner, such as spark://host:7077."),
     "queue": NamedSetting(keys.QUEUE, "NAME", "The YARN queue."),
     "detach": NamedSetting(keys.DETACH, None, "Leave the job running on the cluster; `howdah job wait` finishes it."),
     "node_python": NamedSetting(keys.NODE_PYTHON, "PATH", "The Python on the cluster's nodes; python3 by default."),
