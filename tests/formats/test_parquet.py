@@ -75,7 +75,7 @@ def test_only_the_wanted_columns_of_the_splits_own_groups_are_fetched(tmp_path):
         split, context = splits_of(path, size)[0]
         assert sum(len(batch.keys) for batch in format.read(split, context)) == (100 if size else 400)
         assert context.storage.counters.value(counters.BYTES_READ) < most
-    with pytest.raises(DataError, match="no column 'nose'. Did you mean noise"):
+    with pytest.raises(DataError, match=r"no column 'nose'\. Did you mean noise"):
         read(Parquet(["nose"]), path)
 
 

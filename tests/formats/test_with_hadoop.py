@@ -13,6 +13,8 @@ from hadoop_cluster import ENVIRONMENT
 from services import require
 from support import write
 
+import howdah
+from howdah.conf import keys
 from howdah.formats import SequenceFile, codecs
 
 SOURCE = Path(__file__).with_name("HadoopFiles.java").read_text(encoding="utf-8")
@@ -87,6 +89,16 @@ def check_both_ways(hadoop, names, folder):
 
 def test_every_codec_that_needs_no_native_library(hadoop, tmp_path):
     check_both_ways(hadoop, ["gzip", "bzip2", "deflate", "lz4", "snappy"], tmp_path)
+
+
+@pytest.mark.parametrize("format", ["sequencefile", "parquet", "records"])
+def test_splits_are_read_by_range_from_hdfs(format, hdfs_home, tmp_path):
+    source = write(tmp_path / "in", "".join(f"{at**9:x}\n" for at in range(20_000)))
+    options = {"runner": "inline", "conf": {"parquet.block.size": "100K"}}
+    stored = howdah.Job().run(source.as_uri(), f"{hdfs_home}/out", output_format=format, **options)
+    found = howdah.Job().run(stored, runner="inline", conf={keys.SPLIT_MAX: 70_000})
+    assert len(found.files) > 2
+    assert [value["value"] if format == "parquet" else value for _, value in found] == source.read_text().split()
 
 
 @pytest.mark.matrix

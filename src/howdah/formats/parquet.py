@@ -86,6 +86,7 @@ def _frames(split: Split, context: ReadContext, names: list[str] | None) -> Iter
     with context.open(file) as stream:
         try:
             footer = Footer(stream, file.size)
+            _widen_old_timestamps(footer)
             for group in footer.groups:
                 if group.rows and split.start <= group.middle < split.end:
                     alone = io.BytesIO()
@@ -105,9 +106,7 @@ def _slices(data: bytes, group: RowGroup, names: list[str] | None, file: str) ->
             raise DataError(
                 f"{file} has no column {name!r}.{printable(did_you_mean(name, found))} It has {brief(list(found))}."
             )
-    # Hive's and Spark's old timestamps reach the year 9999, which Polars would clip to fit nanoseconds.
-    schema = {name: _in_microseconds(kind) if name in group.int96_names else kind for name, kind in found.items()}
-    table = pl.scan_parquet(data, schema=schema).select(pl.nth([list(found).index(name) for name in names or found]))
+    table = pl.scan_parquet(data).select(pl.nth([list(found).index(name) for name in names or found]))
     by_bytes = _FRAME_BYTES * group.rows // max(1, group.plain_bytes(names))
     step = max(1, min(by_bytes, _FRAME_CELLS // max(1, len(names or found))))
     for start in range(0, group.rows, step):
@@ -115,6 +114,15 @@ def _slices(data: bytes, group: RowGroup, names: list[str] | None, file: str) ->
         if frame.height != min(step, group.rows - start):
             raise codecs.Damage("a row group has fewer rows than it claims")
         yield start, frame
+
+
+def _widen_old_timestamps(footer: Footer) -> None:
+    """Hive's and Spark's INT96 reach the year 9999, which Polars would clip to fit nanoseconds."""
+    if names := {name for group in footer.groups[:1] for name in group.int96_names}:
+        found = pl.read_parquet_schema(MAGIC + footer.ending([]))
+        schema = {name: _in_microseconds(kind) if name in names else kind for name, kind in found.items()}
+        pl.DataFrame(schema=schema).write_parquet(model := io.BytesIO())
+        footer.take_metadata(Footer(model, model.tell()))
 
 
 def _in_microseconds(dtype: Any) -> Any:
@@ -135,7 +143,7 @@ def _as_dicts(frames: Iterator[tuple[int, pl.DataFrame]], file: str) -> Iterator
                     f"{file}: the column {column.name!r} has nanoseconds, which Python's times cannot hold. "
                     "Read it with map_batch, or leave it out with --columns."
                 )
-        step = max(1, _BATCH_CELLS // frame.width)
+        step = max(1, min(_BATCH_CELLS // frame.width, MIB * frame.height // (int(frame.estimated_size()) + 1)))
         for start in range(0, frame.height, step):
             place = _place_from(file, first + start)
             try:

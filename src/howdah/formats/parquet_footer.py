@@ -18,7 +18,7 @@ _MAX_DEPTH = 32
 # Thrift's types.
 _TRUE, _FALSE, _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY, _LIST, _SET, _MAP, _STRUCT = range(1, 13)
 # Fields of FileMetaData, RowGroup, ColumnChunk and ColumnMetaData.
-_FILE_ROWS, _GROUPS = (3, _I64), (4, _LIST)
+_FILE_ROWS, _GROUPS, _METADATA = (3, _I64), (4, _LIST), (5, _LIST)
 _CHUNKS, _GROUP_ROWS, _GROUP_OFFSET, _GROUP_NUMBER = (1, _LIST), (3, _I64), (5, _I64), (7, _I16)
 _OTHER_FILE, _CHUNK_OFFSET, _COLUMN = (1, _BINARY), (2, _I64), (3, _STRUCT)
 _TYPE, _PATH, _PLAIN_BYTES, _STORED_BYTES = (1, _I32), (3, _LIST), (6, _I64), (7, _I64)
@@ -86,6 +86,10 @@ class Footer:
             raise Damage("its footer does not parse") from None
         if rows != sum(group.rows for group in self.groups):
             raise Damage("its row groups do not add up to its count of rows")
+
+    def take_metadata(self, other: Footer) -> None:
+        """It holds the Arrow types, as which Polars gives the columns."""
+        self._fields[_METADATA] = other._fields[_METADATA]
 
     def ending(self, groups: list[Struct]) -> bytes:
         """The last bytes of a file that has this one's schema, and those groups."""

@@ -86,7 +86,7 @@ def _own_class(module: str, name: str) -> type | None:
         found = vars(found).get(part)
         if not isinstance(found, type) or found.__module__ != module:
             return None
-    return found  # type: ignore[no-any-return]
+    return found
 
 
 @cache

@@ -7,6 +7,7 @@ its magnitude (the complement, if it is negative), big-endian.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from howdah.formats.codecs import Damage
@@ -91,9 +92,10 @@ def vints_in(data: bytes, count: int) -> Numbers:
     starts: Sequence[int] | Numbers = np.arange(count)
     if len(data) > count:
         widths, at, starts = data.translate(VINT_WIDTHS), 0, []
-        while at < len(data):
-            starts.append(at)
-            at += widths[at]
+        with suppress(IndexError):  # Too few, which the check below reports.
+            for _ in range(count):
+                at += widths[start := at]
+                starts.append(start)
     values, found = Spans(data, np.asarray(starts), len(data) - np.asarray(starts)).vints()
     if len(values) != count or found.sum() != len(data):
         raise Damage("a block's sizes do not match its count of records")
