@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from howdah import counters
+from howdah.conf.secrets import mask_text
 from howdah.counters import Counters
 from howdah.driver.observers import RunObserver
 from howdah.driver.request import RunInfo
@@ -113,4 +114,4 @@ def _unsplit_file(step: Step, maps: Sequence[MapTask]) -> tuple[str, int] | None
     if split is None or split.length < split.file.size:
         return None
     can_cut = step.spec.sources[split.file.input_name].format.splittable(split.file, step.conf)
-    return None if can_cut else (split.file.name, split.length)
+    return None if can_cut else (mask_text(split.file.name), split.length)

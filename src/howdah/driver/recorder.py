@@ -143,7 +143,7 @@ class Recorder(Ledger):
                 step,
                 progress=dict(step.progress),
                 counters=Counters(step.counters),
-                largest_groups=[(self._mask(key), *rest) for key, *rest in step.largest_groups],  # type: ignore[misc]
+                largest_groups=[(self._mask(key), count, reducer) for key, count, reducer in step.largest_groups],
             )
             for step in self.record.steps
         ]

@@ -8,6 +8,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 from urllib.parse import quote
 
 from howdah.conf.secrets import MASK, is_secret, mask_text
@@ -40,8 +41,9 @@ class Masker:
         return storable(mask_text(text))
 
     def failure(self, failure: Failure) -> Failure:
-        texts = {name: text for name in _FAILURE_TEXTS if (text := getattr(failure, name))}
-        return dataclasses.replace(failure, **{name: self(text) for name, text in texts.items()})  # type: ignore[arg-type]
+        texts: dict[str, Any] = {name: self(text) for name in _FAILURE_TEXTS if (text := getattr(failure, name))}
+        place = failure.place and failure.place._replace(file=mask_text(failure.place.file))
+        return dataclasses.replace(failure, place=place, **texts)
 
 
 def _secrets_in(name: str, value: str) -> Iterable[str]:

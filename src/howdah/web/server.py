@@ -7,7 +7,7 @@ import logging
 import secrets
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import urlsplit
 
 import waitress.server
@@ -49,7 +49,7 @@ class Server:
         token = secrets.token_urlsafe(24)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         try:
-            self._server: Any = waitress.server.create_server(
+            server = waitress.server.create_server(
                 _guarded(application(conf), token),
                 host="127.0.0.1",
                 port=port,
@@ -59,6 +59,7 @@ class Server:
             )
         except OSError as error:
             raise UsageError(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from None
+        self._server = cast("Any", server)
         self.url = f"http://127.0.0.1:{self._server.effective_port}/{token}/"
 
     def run(self) -> None:
