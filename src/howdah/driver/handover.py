@@ -43,7 +43,7 @@ class Ticket(NamedTuple):
     application: str
     output: str
     folder: str
-    """Where attempts write."""
+    """The run's own, on the cluster."""
     state_hash: str
     """Empty if the output was temporary, so that there is nothing to finish."""
 
@@ -109,7 +109,7 @@ class Handover:
             public_settings(request.conf, _CONNECTION_KEYS),
             runner.submission.application,
             str(self._run.output),
-            str(runner.folder),
+            str(runner.private_folder),
             state_hash="",
         )
         if request.output in (None, STANDARD_STREAM):

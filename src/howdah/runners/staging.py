@@ -22,7 +22,7 @@ _WORTH_A_NOTICE = 16 * MIB
 
 
 def home_folder(storage: Storage, filesystem: Uri) -> Uri:
-    """The user's own folder on the cluster, for archives and for runs whose output is elsewhere."""
+    """The user's own folder on the cluster, for archives and for the files of runs."""
     named = storage.conf.get(HOME)
     return filesystem / named if named else storage.filesystem(filesystem).working_folder() / ".howdah"
 

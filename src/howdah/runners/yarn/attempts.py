@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 
 from howdah.plan import Failure, MapTask, ReduceTask, Step, Task, TaskResult
-from howdah.runners.runner import Observer
+from howdah.runners.runner import LeftRunning, Observer
 from howdah.runners.yarn.mailbox import AttemptKey, Mailbox, Outcome
 
 
@@ -26,17 +26,12 @@ class Attempts:
         return len(self._winners) == len(self._maps) + self._step.reducers
 
     def poll(self) -> None:
-        for key, progress in self._mailbox.attempts():
-            if key in self._outcomes:
-                continue
-            task = self._task(key)
-            if key not in self.running:
-                self.running[key] = time.time()
-                self._observer.attempt_started(task, self._step.attempt_id(task, key.attempt))
-            if progress is None:
-                self._finished(key, self._mailbox.outcome(key))
-            elif progress:
-                self._observer.progressed(task, progress)
+        try:
+            self._poll()
+        except (FileNotFoundError, PermissionError):
+            raise
+        except OSError as error:  # The client's network is no reason to end the job.
+            raise LeftRunning(f"The job may still be running, but this client has lost HDFS: {error}") from None
 
     def failure(self, *, is_final: bool) -> Failure | None:
         """Of a task that has not succeeded. Until the job ends, only one that would just happen again."""
@@ -54,6 +49,19 @@ class Attempts:
         for task_number, attempt in self._winners["reduce", 0].map_attempts.items() if self._step.reducers else ():
             self._winners["map", task_number] = self._outcomes[AttemptKey("map", task_number, attempt)]
         return [self._winners[task].result for task in sorted(self._winners)]
+
+    def _poll(self) -> None:
+        for key, progress in self._mailbox.attempts():
+            if key in self._outcomes:
+                continue
+            task = self._task(key)
+            if key not in self.running:
+                self.running[key] = time.time()
+                self._observer.attempt_started(task, self._step.attempt_id(task, key.attempt))
+            if progress is None:
+                self._finished(key, self._mailbox.outcome(key))
+            elif progress:
+                self._observer.progressed(task, progress)
 
     def _finished(self, key: AttemptKey, outcome: Outcome) -> None:
         del self.running[key]

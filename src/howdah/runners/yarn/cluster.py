@@ -108,7 +108,7 @@ class Cluster:
                 self._control.kill(application, reason)
                 while not self.report(application).outcome and time.monotonic() < deadline:
                     time.sleep(_POLL_SECONDS[0])
-                time.sleep(_SECONDS_FOR_TASKS_TO_DIE if wait_for_tasks else 0)
+        time.sleep(_SECONDS_FOR_TASKS_TO_DIE if wait_for_tasks else 0)
         folder = self._staging_folder(application)
         self._storage.filesystem(folder).delete(folder)
 

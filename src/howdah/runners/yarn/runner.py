@@ -62,9 +62,10 @@ class YarnRunner(ClusterRunner):
         self.submission = Submission()
         self.on_submitted: Callable[[Step, Sequence[MapTask]], None] = lambda step, maps: None
         home = staging.home_folder(setup.storage, self.cluster.filesystem)
-        is_on_cluster = self.cluster.filesystem.contains(setup.folder)
-        self.folder = setup.folder if is_on_cluster else staging.new_run_folder(setup.storage, home, setup.run_id)
-        self.staging = staging.Staging(setup.storage, home, self.folder, setup.observer.notice)
+        self.private_folder = staging.new_run_folder(setup.storage, home, setup.run_id)
+        """For what Hadoop reads. Its client cannot take every name that an output may have."""
+        self.folder = setup.folder if self.cluster.filesystem.contains(setup.folder) else self.private_folder
+        self.staging = staging.Staging(setup.storage, home, self.private_folder, setup.observer.notice)
         self._specs: Sequence[JobSpec] = ()
         self._attempts: Attempts | None = None
         self._reason = "Its client stopped it."
@@ -107,9 +108,8 @@ class YarnRunner(ClusterRunner):
             self.observer.notice(
                 f"{application} may still be running: {error} Use: yarn application -kill {application}"
             )
-        if self.folder != self._setup.folder:
-            with contextlib.suppress(OSError):  # A later run will.
-                self._storage.filesystem(self.folder).delete(self.folder)
+        with contextlib.suppress(OSError):  # A later run will.
+            self._storage.filesystem(self.private_folder).delete(self.private_folder)
 
     def _run(self, step: Step, maps: Sequence[MapTask]) -> list[TaskResult]:
         if not self.submission.application:
@@ -170,7 +170,7 @@ class YarnRunner(ClusterRunner):
         return self.submission.bundle
 
     def _streaming_job(self, step: Step, maps: Sequence[MapTask]) -> StreamingJob:
-        bundle, folder = self._bundle(), self.folder / f"step-{step.number}-{os.urandom(3).hex()}"
+        bundle, folder = self._bundle(), self.private_folder / f"step-{step.number}-{os.urandom(3).hex()}"
         mailbox = self.submission.mailbox = folder / "attempts"
         self._storage.filesystem(folder).make_folder(mailbox)
         plan = task.Plan(step.conf, mailbox, step.number, bundle.ship(self.staging.step(step)))
