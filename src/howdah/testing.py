@@ -15,7 +15,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict, Unpack
 
 from howdah.conf import Configuration
 from howdah.counters import Counters
@@ -38,6 +38,15 @@ Records: TypeAlias = str | Iterable[Any] | Mapping[str, Any]
 """Lines, which the job's input format reads; or (key, value) tuples; or either by the names of the job's `inputs`."""
 Groups: TypeAlias = Mapping[str, Mapping[str, int]]
 _DIFFERENCES_SHOWN = 10
+__tracebackhide__ = True
+
+
+class Setting(TypedDict, total=False):
+    conf: Mapping[str, object]
+    files: Paths
+    """Side files, besides the job's own."""
+    previous: Groups
+    """For a step of a chain on its own: the earlier steps' counters."""
 
 
 class Output(list[Pair]):
@@ -51,7 +60,6 @@ class Output(list[Pair]):
 
     def expect(self, pairs: Iterable[Pair] | Mapping[Any, Any] | None = None, counters: Groups | None = None) -> None:
         """Assert these pairs, and these counters among others. A dict's order is free, and floats may be rounded."""
-        __tracebackhide__ = True
         problems = [] if pairs is None else list(self._differences(pairs))
         for group, amounts in (counters or {}).items():
             found = self.counters[group]
@@ -75,31 +83,16 @@ class Output(list[Pair]):
             yield f"the order differs: pair {at + 1} is {brief(self[at])}, not {brief(expected[at])}"
 
 
-def run_map(
-    job: Subject,
-    records: Records,
-    *,
-    conf: Mapping[str, object] | None = None,
-    files: Paths = (),
-    previous: Groups | None = None,
-) -> Output:
+def run_map(job: Subject, records: Records, **setting: Unpack[Setting]) -> Output:
     """What one map task yields, with its setup and cleanup, before any combining or sorting."""
-    with _benches(job, conf, files, previous) as benches:
+    with _benches(job, **setting) as benches:
         bench, splits = _reading(benches[0], records)
         return Output(bench.with_reducers(0).run([splits]))
 
 
-def run_combine(
-    job: Subject,
-    key: Any,
-    values: Iterable[Any],
-    *,
-    conf: Mapping[str, object] | None = None,
-    files: Paths = (),
-    previous: Groups | None = None,
-) -> Output:
+def run_combine(job: Subject, key: Any, values: Iterable[Any], **setting: Unpack[Setting]) -> Output:
     """What one pass of the combiner leaves of a key's values. As in a run, a lone value is left as it is."""
-    with _benches(job, conf, files, previous) as benches:
+    with _benches(job, **setting) as benches:
         bench, splits = _holding(benches[0], "combine", key, values)
         result = bench.without("map_cleanup").map(MapTask(0, tuple(splits)))
         output = Output(outcome_of([result]))
@@ -108,25 +101,17 @@ def run_combine(
         return output
 
 
-def run_reduce(
-    job: Subject,
-    key: Any,
-    values: Iterable[Any],
-    *,
-    conf: Mapping[str, object] | None = None,
-    files: Paths = (),
-    previous: Groups | None = None,
-) -> Output:
+def run_reduce(job: Subject, key: Any, values: Iterable[Any], **setting: Unpack[Setting]) -> Output:
     """What one reduce task yields for a key, with its setup and cleanup. The job's `sort_values` applies."""
-    with _benches(job, conf, files, previous) as benches:
+    with _benches(job, **setting) as benches:
         bench, splits = _holding(benches[0], "reduce", key, values)
         spills = bench.without("map_setup", "map_cleanup").with_combiner(None).map(MapTask(0, tuple(splits))).spills
         return Output(outcome_of([bench.reduce(spills, 0)]))
 
 
-def run_job(job: Subject, records: Records, *, conf: Mapping[str, object] | None = None, files: Paths = ()) -> Output:
+def run_job(job: Subject, records: Records, **setting: Unpack[Setting]) -> Output:
     """A whole job or chain. Counters are summed over the steps."""
-    with _benches(job, conf, files, None) as (first, *later):
+    with _benches(job, **setting) as (first, *later):
         bench, splits = _reading(first, records)
         outcome = bench.run([splits])
         for bench in later:
@@ -148,8 +133,7 @@ def replay(job: type[Job] | Job, run_id: str | None = None, *, pdb: bool = False
 def load(file: str | os.PathLike[str], name: str) -> Any:
     """A job from its file. No run starts, even if the file is a script with no `__main__` guard."""
     path = Path(file).resolve()
-    is_in_package = path.with_name("__init__.py").is_file()
-    module = modules.import_job_file(path) if is_in_package else reloading.load_script(str(path))
+    module = reloading.load_script(str(path)) if b".run(" in path.read_bytes() else modules.import_job_file(path)
     return reduce(getattr, name.split("."), module)
 
 
@@ -160,9 +144,8 @@ def unpack(packed: str, job: type[Job]) -> Any:
 
 @contextlib.contextmanager
 def _benches(
-    job: Subject, conf: Mapping[str, object] | None, files: Paths, previous: Groups | None
+    job: Subject, conf: Mapping[str, object] | None = None, files: Paths = (), previous: Groups | None = None
 ) -> Iterator[list[Bench]]:
-    __tracebackhide__ = True
     steps, settings = chain(job).steps, Configuration().with_values(conf or {})
     extra = [side_file(path, Path.cwd()) for path in as_paths(files)]
     specs = [compile_job(step, settings, extra, is_first=step is steps[0]) for step in steps]
@@ -173,7 +156,7 @@ def _benches(
             from howdah.runners.debugger import own_traceback
 
             cause = error.__cause__ and error.__cause__.with_traceback(own_traceback(error.__cause__))
-            raise error.with_traceback(None) from cause
+            raise error from cause
 
 
 def _reading(bench: Bench, records: Records) -> tuple[Bench, list[Split]]:
@@ -184,7 +167,7 @@ def _reading(bench: Bench, records: Records) -> tuple[Bench, list[Split]]:
         raise UsageError(f"Give the records of {bench.step.spec.name} as {form}.")
     for name in filter(named.__contains__, sources):
         given = named[name]
-        items = given.splitlines() if isinstance(given, str) else list(given)
+        items = [given] if given and isinstance(given, str) else list(given)
         label = f"<{name or 'records'}>"
         if items and all(isinstance(item, str) for item in items):
             path = os.path.join(tempfile.mkdtemp(dir=bench.step.folder.local_path), "lines")

@@ -1,6 +1,4 @@
-import os
 import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -14,6 +12,7 @@ def here(tmp_path, monkeypatch, capfd):
     """Runs a command in this process and in `tmp_path`. Like a new process, each imports that folder's files afresh."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONHASHSEED", "0")  # Or the command would start itself again.
+    monkeypatch.setenv("PYTHONBREAKPOINT", "")  # So that it is restored.
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr("signal.signal", lambda *_: None)
     monkeypatch.setattr(sys, "path", list(sys.path))
@@ -35,11 +34,3 @@ def here(tmp_path, monkeypatch, capfd):
 
     yield run
     forget_jobs()
-
-
-@pytest.fixture
-def shared_cache(isolated, tmp_path_factory):
-    """Building the libraries' archive is slow, so the tests that need it share one."""
-    cache = tmp_path_factory.getbasetemp() / "howdah-cache"
-    cache.mkdir(exist_ok=True)
-    Path(os.environ["HOWDAH_HOME"], "cache").symlink_to(cache)

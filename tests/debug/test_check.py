@@ -121,4 +121,5 @@ def test_the_sample_is_bounded_and_an_empty_one_proves_nothing(here):
     assert "on 20,000 records" in here("check", "job.py", write("in", "a,1\n" * 30_000)).out
     assert "on 7 records" in here("check", "job.py", "in", "--limit", 7).out
     assert "no records" in here("check", "job.py", write("empty", ""), status=2).err
+    here("check", "job.py", write("mixed", b"a,1\n\xff\n" + b"b,2\n" * 9), "--max-bad-records", 1)
     assert "bad:1" in here("check", "job.py", write("bad", "x\n"), status=1).err

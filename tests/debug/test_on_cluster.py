@@ -34,13 +34,13 @@ def launch(folder, *arguments):
     return {"module": "howdah", "args": list(map(str, arguments)), "cwd": str(folder)}
 
 
-def test_one_record_in_a_million(tmp_path, hdfs_home, shared_cache):
+def test_one_record_in_a_million(tmp_path, yarn_home):
     job, lines = write(tmp_path / "readings.py", JOB), ["s1,20\n"] * 1_000_000
     lines[777_776] = "s2,hot\n"
-    source = put(f"{hdfs_home}/readings.txt", "".join(lines))
+    source = put(f"{yarn_home}/readings.txt", "".join(lines))
     # The record is then a little way into the second split.
     flags = ["--runner", "yarn", "-D", f"mapreduce.input.fileinputformat.split.maxsize={6 * 770_000}"]
-    report = cli("run", job, source, f"{hdfs_home}/out", *flags, status=1, timeout=900).stderr
+    report = cli("run", job, source, f"{yarn_home}/out", *flags, status=1, timeout=900).stderr
     assert f"{source}:777777" in report
     assert f'File "{job}", line {IN_MAP}, in map\n    yield station, int(reading)' in report
     run = re.search(r"To debug it: howdah replay (\S+)", report)[1]

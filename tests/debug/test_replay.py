@@ -137,6 +137,7 @@ def test_a_reducer_that_keeps_state_needs_the_whole_job(here, fail, debug):
     job(SPLIT, "n = 0\ndef reduce(self, key, values):\n    self.n += 1\n    yield key, 1 / (2 - self.n)")
     fail()
     assert "--whole" in here("replay").err
+    assert "passes already" in here("replay", "--as-test").err
     assert "(Pdb) ('b', 2)" in debug("p key, self.n", flags=["--whole"])
 
 
@@ -236,8 +237,10 @@ def test_a_driver_with_no_guard_is_not_run_again(here, debug):
     assert "((Reading(value=3),), 40, 6, False)" in shown
     edit('"m", 1', '"km", 1', "driver.py")
     assert "('km', 'new', True)" in debug("p self.unit, self.label, self.added")
+    assert "passes already" not in here("replay", "--as-test").err
     edit("SCALE = 2", "SCALE = 3", "driver.py")
     assert "passes now" in here("replay").out
+    assert "1 passed" in cli("-q", command=[sys.executable, "-B", "-m", "pytest"]).stdout
     assert Path("started").read_text() == "once"
 
 

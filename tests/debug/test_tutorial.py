@@ -37,7 +37,7 @@ def follow_in_a_shell(text, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"])
     monkeypatch.setenv("PS1", SHELL_PROMPT)
-    with terminal("sh", timeout=900) as screen:
+    with terminal("/bin/sh", timeout=900) as screen:
         screen.until_prompt(SHELL_PROMPT)
         follow(text, screen)
 
@@ -46,9 +46,9 @@ def test_as_far_as_the_package(tmp_path, monkeypatch):
     follow_in_a_shell(PAGE.partition("## Package it")[0], tmp_path, monkeypatch)
 
 
-def test_to_the_cluster(tmp_path, monkeypatch, cluster, hdfs_home, shared_cache):
+def test_to_the_cluster(tmp_path, monkeypatch, cluster, yarn_home):
     monkeypatch.delenv("HADOOP_CONF_DIR")
     monkeypatch.setenv("RESOURCE_MANAGER", cluster.resourcemanager_url)
-    monkeypatch.setenv("FOLDER", hdfs_home)
+    monkeypatch.setenv("FOLDER", yarn_home)
     start, rest = PAGE.partition("## Meet a bug")[0], PAGE.partition("## Package it")[2]
     follow_in_a_shell(start + rest, tmp_path, monkeypatch)

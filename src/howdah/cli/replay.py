@@ -15,7 +15,7 @@ import click
 from howdah.cli.generic import conf_options, launch_from
 from howdah.cli.local_study import notice, say
 from howdah.cli.run import restart_with_fixed_hashes
-from howdah.debug.as_test import write_test
+from howdah.debug.as_test import passes, write_test
 from howdah.debug.replay import FailedRun, Replay
 from howdah.driver.choice import is_debugger_attached
 from howdah.driver.scratch import scratch_folder
@@ -54,19 +54,25 @@ def command(
     sys.path += [folder for folder in run.kept["search_path"] if folder not in sys.path]
     if run.kept["user"]:
         os.environ.setdefault("HADOOP_USER_NAME", run.kept["user"])
+    if no_debugger or as_test:
+        os.environ["PYTHONBREAKPOINT"] = "0"
+    generic["conf_files"] = list(map(os.path.abspath, generic["conf_files"]))
     notice(f"Replaying run {run.id} of {run.failure.job}: {run.subject}.")
     kind = _step_of(job, run) if job else None
     replay = Replay(run, launch_from(generic), notice, _named(options), kind)
     if not job and cache_folder() in Path(run.kept["jobs"][-1]["file"]).parents:
         notice("The run was of a package, and this is the package's code. For your own copy, add --job FILE.py.")
     if as_test:
-        say(f"Wrote {write_test(replay, Path('tests' if os.path.isdir('tests') else '.'))}")
+        path = write_test(replay, Path("tests" if os.path.isdir("tests") else "."))
+        say(f"Wrote {path}")
+        if passes(path):
+            notice("It passes already: the job has been corrected, or fails only after earlier records or keys.")
         return 0
     has_ide = is_debugger_attached()
     folder = run.kept["folder"] if os.path.isdir(run.kept["folder"]) else "."
     faulthandler.enable(2)  # The failure may have been a crash.
     try:
-        with scratch_folder(Storage()) as scratch, contextlib.chdir(folder), quitting_explained():
+        with scratch_folder(Storage(replay.spec.conf)) as scratch, contextlib.chdir(folder), quitting_explained():
             passed = replay.perform(scratch, debug=not (no_debugger or has_ide), whole=whole)
     except JobFailed as error:
         return _still_failing(error, run, was_shown=not (no_debugger or has_ide), has_ide=has_ide and not no_debugger)

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
+import io
 import math
 import os
 import pprint
 import re
+import runpy
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from howdah.conf import Layer
-from howdah.debug import reloading
+from howdah.debug.reloading import FROM_THE_RUN
 from howdah.debug.replay import Replay
 from howdah.errors import UsageError
 from howdah.job.compiler import compile_job
+from howdah.job.declarations import options_of
 from howdah.tasks import evidence
 
 _TEMPLATE = '''"""What failed in run {run}."""
@@ -27,9 +33,7 @@ from howdah import testing
 
 
 def test_{activity}_{suffix}():
-    job = {kind}()
-{attributes}    output = testing.{call}
-    print(output)  # It no longer fails. Now say what it should give: assert output == [...]
+{body}    print(output)  # Once the job no longer raises, say what it should give: assert output == [...]
 '''
 
 
@@ -39,20 +43,17 @@ def write_test(replay: Replay, folder: Path) -> Path:
         raise UsageError(f"Run {run.id} kept no whole record or key to make a test of. `howdah replay` can debug it.")
     suffix = re.sub(r"\W", "_", run.id)
     path = folder / f"test_replay_{suffix}.py"
-    attributes = run.kept["jobs"][-1]["attributes"]
-    body = {
-        "attributes": "".join(f"    job.{name} = {_source(getattr(replay.job, name), kind)}\n" for name in attributes),
-        "call": _call(replay),
-    }
+    body = "".join(f"    {line}\n" for line in [*_preparation(replay), f"output = testing.{_call(replay)}"])
+    uses = {"datetime": "datetime.", "os": " = os.environ[", "sys": "sys.modules["}
     text = _TEMPLATE.format(
         run=run.id,
-        imports="import datetime\n" * ("datetime." in "".join(body.values())),
+        imports="".join(f"import {module}\n" for module, use in uses.items() if use in body),
         kind=kind.__name__,
         file=Path(os.path.relpath(_file_of(kind), folder)).as_posix(),
         name=kind.__qualname__,
         activity=run.failure.activity,
         suffix=suffix,
-        **body,
+        body=body,
     )
     try:
         with open(path, "x", encoding="utf-8") as stream:
@@ -62,9 +63,40 @@ def write_test(replay: Replay, folder: Path) -> Path:
     return path
 
 
+def _preparation(replay: Replay) -> Iterator[str]:
+    kind, kept = type(replay.job), replay.run.kept["jobs"][-1]
+    script = vars(sys.modules[kind.__module__])
+    for name in sorted(script.get(FROM_THE_RUN, ())):
+        yield f"sys.modules[{kind.__name__}.__module__].{name} = {_source(script[name], kind)}"
+    yield f"job = {_construction(kind)}"
+    for name in kept["attributes"]:
+        yield f"job.{name} = {_source(getattr(replay.job, name), kind)}"
+    for name in options_of(kind):
+        if f"self.{name}" in kept["withheld"]:
+            yield f"job.{name} = os.environ[{name.upper()!r}]"
+
+
+def _construction(kind: type) -> str:
+    try:
+        inspect.signature(kind).bind()
+    except TypeError:  # What the constructor made of its arguments is among the attributes.
+        return f"object.__new__({kind.__name__})"
+    return f"{kind.__name__}()"
+
+
+def passes(path: Path) -> bool:
+    test = next(found for name, found in runpy.run_path(str(path)).items() if name.startswith("test_"))
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            test()
+    except Exception:
+        return False
+    return True
+
+
 def _call(replay: Replay) -> str:
     run, kind, kept = replay.run, type(replay.job), replay.run.kept["jobs"][-1]
-    key, value = reloading.unpack(run.evidence["packed"])
+    key, value = replay.kept_pair()
     if "earlier" in run.evidence:
         records = {replay.input_name: [(key, value)]} if replay.input_name else [(key, value)]
         arguments = ["job", _source(records, kind)]

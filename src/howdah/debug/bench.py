@@ -30,6 +30,7 @@ Pair: TypeAlias = tuple[Any, Any]
 Method: TypeAlias = Callable[[Any, Any], Iterable[Any]]
 Tasks: TypeAlias = Sequence[Sequence[Split]]
 """The splits of each map task."""
+__tracebackhide__ = True  # pytest then shows a failing job's own frames alone.
 BATCH_MAPPER = "map_batch"
 _OUTPUT_FILE = re.compile(r"([^_].*)-[mr]-\d{5}")
 

@@ -7,10 +7,12 @@ also names its cause.
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from howdah.conf import keys
 from howdah.counters import Counters
 from howdah.debug import compare
 from howdah.debug.bench import Bench, Method, Outcome, Pair, Tasks
@@ -75,10 +77,12 @@ def check(specs: Sequence[JobSpec], splits: Sequence[Split], scratch: str, say: 
     totals = Counters()
     for number, spec in enumerate(specs, 1):
         bench = Bench.of(spec, scratch, number, totals)
+        if spec.conf.integer(keys.MAX_BAD_RECORDS):  # Several tasks read past the same unreadable record.
+            bench = bench.with_step(conf=bench.step.conf.with_values({keys.MAX_BAD_RECORDS: sys.maxsize}))
         splits = [
             piece
             for split in splits
-            for piece in counted(spec.sources[split.file.input_name].format, [split], 1 << 62, spec.conf)
+            for piece in counted(spec.sources[split.file.input_name].format, [split], sys.maxsize, spec.conf)
         ]
         say(f"Checking {spec.name} on {sum(split.limit or 0 for split in splits):,} records.")
         outcome = _check_step(bench, splits, say)

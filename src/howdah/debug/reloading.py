@@ -7,6 +7,7 @@ import contextlib
 import dataclasses
 import os
 import sys
+import zlib
 from collections.abc import Mapping
 from functools import reduce
 from pathlib import Path
@@ -26,6 +27,8 @@ from howdah.tasks import evidence
 from howdah.tasks.evidence import SCRIPT
 from howdah.tasks.failure import summary, user_traceback
 
+FROM_THE_RUN = "_howdah_from_the_run"
+"""On a script's module: the variables that only the run's driver had set."""
 _DEFINITIONS = ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef
 
 
@@ -42,9 +45,9 @@ def job_class(kept: Mapping[str, Any]) -> type[Job]:
     except Exception as error:
         account = summary(error) if isinstance(error, SyntaxError) else user_traceback(error)
         raise HowdahError(f"Could not import {file}.\n{account.rstrip()}") from None
-    for variable, packed in kept["globals"].items():
-        if variable not in vars(module):
-            setattr(module, variable, unpack(packed))
+    for variable in kept["globals"].keys() - vars(module).keys():
+        setattr(module, variable, unpack(kept["globals"][variable], module.__name__))
+        vars(module).setdefault(FROM_THE_RUN, []).append(variable)
     try:
         kind: type[Job] = reduce(getattr, name.split("."), module)  # type: ignore[assignment]
     except AttributeError:
@@ -54,10 +57,11 @@ def job_class(kept: Mapping[str, Any]) -> type[Job]:
 
 def load_script(file: str) -> ModuleType:
     """A script without a `__main__` guard would start its runs again, so only its definitions are executed."""
-    if getattr(sys.modules.get(SCRIPT), "__file__", None) == file:
-        return sys.modules[SCRIPT]
+    name = f"{SCRIPT}_{zlib.crc32(os.fsencode(file)):08x}"
+    if name in sys.modules:
+        return sys.modules[name]
     tree = ast.parse(Path(file).read_bytes(), file)
-    module = sys.modules[SCRIPT] = ModuleType(SCRIPT)
+    module = sys.modules[name] = ModuleType(name)
     module.__file__ = file
     sys.path.insert(0, os.path.dirname(file))
     is_guarded = any(isinstance(node, ast.If) and "__name__" in _names(node.test) for node in tree.body)
@@ -69,7 +73,7 @@ def load_script(file: str) -> ModuleType:
             else:
                 _define(tree, module, file)
     except BaseException:
-        del sys.modules[SCRIPT]
+        del sys.modules[name]
         raise
     finally:
         sys.argv = arguments
@@ -93,9 +97,9 @@ def _names(tree: ast.AST, use: type[ast.expr_context] = ast.Load) -> set[str]:
     return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, use)}
 
 
-def unpack(packed: str) -> Any:
+def unpack(packed: str, module: str) -> Any:
     try:
-        return evidence.unpack(packed, SCRIPT if SCRIPT in sys.modules else "__main__")
+        return evidence.unpack(packed, module)
     except (AttributeError, ImportError) as error:
         raise UsageError(f"What the run kept no longer fits today's code: {error}. Run the job again.") from None
 
@@ -105,7 +109,7 @@ def job_of(kind: type[Job], kept: Mapping[str, Any], options: Mapping[str, str])
         job = kind()
     except TypeError:  # Its constructor takes arguments, and what it made of them was kept.
         job = kind.__new__(kind)
-    vars(job).update({name: unpack(packed) for name, packed in kept["attributes"].items()})
+    vars(job).update({name: unpack(packed, kind.__module__) for name, packed in kept["attributes"].items()})
     declared = options_of(kind)
     for name, text in options.items():
         if f"self.{name}" in kept["withheld"] or name in declared:

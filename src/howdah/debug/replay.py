@@ -45,7 +45,7 @@ class FailedRun:
             kept = history.attachment(run.id, recipe.NAME)
         if not (run.failure and kept):
             reason = f"\n{run.failure.error}" if run.failure else ""
-            raise UsageError(f"Run {run.id} did not fail in a task of a Python job, so there is nothing to replay.{reason}")
+            raise UsageError(f"Run {run.id} failed in no task of a Python job, so there is nothing to replay.{reason}")
         if kept["version"] > recipe.VERSION:
             raise UsageError(f"Run {run.id} was kept by a newer Howdah. Upgrade to replay it.")
         return cls(run.id, run.failure, kept)
@@ -91,6 +91,11 @@ class Replay:
         self.spec = self._spec(self.job, self.step_number)
         self.input_name = self._input_name()
 
+    def kept_pair(self) -> Pair:
+        """The record's key and value, or the key and its values."""
+        key, value = reloading.unpack(self.run.evidence["packed"], type(self.job).__module__)
+        return key, value
+
     def perform(self, scratch: str, *, debug: bool = False, whole: bool = False) -> str:
         """Returns what has passed. Raises JobFailed if it still fails, and UsageError if there is no telling."""
         bench = self._bench(scratch, debug)
@@ -128,7 +133,7 @@ class Replay:
         elif evidence["packed"]:
             self._say("Replaying the kept record alone, so state from earlier records is missing.")
             name = place.file if place else "the kept record"
-            earlier, (bench, splits) = 0, bench.fed([reloading.unpack(evidence["packed"])], name, self.input_name)
+            earlier, (bench, splits) = 0, bench.fed([self.kept_pair()], name, self.input_name)
         else:
             self._say("The record was too large to keep.")
             return self._whole(bench, scratch, _WHOLE_UNASKED_BYTES)
@@ -162,7 +167,7 @@ class Replay:
         return around
 
     def _group(self, bench: Bench) -> None:
-        key, values = reloading.unpack(self.run.evidence["packed"])
+        key, values = self.kept_pair()
         if not bench.step.reducers:
             raise UsageError(f"{self.spec.name} no longer has a reduce. Run the job again.")
         feeding, splits = bench.with_reducers(1).fed([(key, value) for value in values], "the kept values")

@@ -15,7 +15,7 @@ import textwrap
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from howdah.conf import Layer
@@ -72,7 +72,8 @@ def _splits(tasks: Sequence[MapTask]) -> list[Sequence[Split]] | None:
 def _job(spec: JobSpec) -> dict[str, Any]:
     job = spec.state.job
     kind, withheld = type(job), list[str]()
-    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    methods = _script_methods(kind)
+    file = methods[0].__code__.co_filename if methods else getattr(sys.modules.get(kind.__module__), "__file__", None)
     file = os.path.abspath(file) if file and os.path.isfile(file) and "<locals>" not in kind.__qualname__ else None
     return {
         "module": kind.__module__,
@@ -80,7 +81,7 @@ def _job(spec: JobSpec) -> dict[str, Any]:
         "file": file,
         "fingerprint": file and fingerprint(file),
         "attributes": _packed(_set_by_caller(spec), "self.", withheld),
-        "globals": _packed(_script_globals(kind), "", withheld),
+        "globals": _packed(_script_globals(methods), "", withheld),
         "conf": list(_settings(spec, withheld)),
         "side_files": [file for file in spec.side_files if not _holds_secret("", str(file.uri))],
         "withheld": withheld,
@@ -97,7 +98,7 @@ def _set_by_caller(spec: JobSpec) -> dict[str, Any]:
     for name, value in vars(job).items():
         if name == "conf" or name.startswith("_mapper_"):
             continue
-        if name in spec.options and isinstance(value, str) and value.startswith(f"{name}.option/"):
+        if isinstance(value, str) and value.startswith(f"{name}.option/"):
             value = files.get(value, value)
         with contextlib.suppress(Exception):
             if fresh and (own := evidence.pack(getattr(fresh, name))) and own == evidence.pack(value):
@@ -130,12 +131,17 @@ def _assignments(kind: type) -> dict[str, Any]:
     return written
 
 
-def _script_globals(kind: type) -> dict[str, Any]:
+def _script_methods(kind: type) -> list[FunctionType]:
+    """These know their script even in `howdah job wait`, whose `__main__` is another."""
+    members = [member for owner in kind.__mro__ if owner.__module__ == "__main__" for member in vars(owner).values()]
+    functions = [inspect.unwrap(member) for member in members if inspect.isfunction(member)]
+    return [function for function in functions if inspect.isfunction(function) and function.__module__ == "__main__"]
+
+
+def _script_globals(methods: Sequence[FunctionType]) -> dict[str, Any]:
     """The data that a script's job refers to. Its driver code may have set some, and a replay does not run that."""
-    if kind.__module__ != "__main__":
-        return {}
-    script = vars(sys.modules["__main__"])
-    functions = [*script.values(), *(member for owner in kind.__mro__ for member in vars(owner).values())]
+    script = methods[0].__globals__ if methods else {}
+    functions = [*script.values(), *methods]
     own = [found for found in functions if inspect.isfunction(found) and found.__globals__ is script]
     names = {name for function in own for name in _names(function.__code__)} & script.keys()
     return {name: script[name] for name in names if not (callable(script[name]) or type(script[name]) is ModuleType)}

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 MAX_BYTES = MIB
 """Of one packed item, before it is written as text."""
 SCRIPT = "howdah_script"
-"""The module that stands for a run's `__main__` in a replay."""
+"""Starts the name of the module that stands for a run's `__main__` in a replay."""
 _MAX_PICKLE_BYTES = 16 * MIB
 _MAX_VALUES = 1 << 18
 
@@ -60,7 +60,7 @@ def unpack(packed: str, script: str) -> Any:
 
     class Unpickler(pickle.Unpickler):
         def find_class(self, module: str, name: str) -> Any:
-            return super().find_class(script if module in ("__main__", SCRIPT) else module, name)
+            return super().find_class(script if module.startswith(("__main__", SCRIPT)) else module, name)
 
     return Unpickler(io.BytesIO(zlib.decompress(base64.b64decode(packed)))).load()
 
