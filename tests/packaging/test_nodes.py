@@ -22,9 +22,9 @@ pytestmark = [pytest.mark.usefixtures("home"), pytest.mark.skipif(sys.platform !
 
 # In place of a runner: `submit` is the client's half, and `main` the node's.
 RUNNER = """
-import json, pathlib, sys
+import json, pathlib, pickle, sys
 
-def submit(job, python, by_import=False):
+def submit(job, python, by_import=False, hand_over=False):
     from howdah import packaging
     from howdah.conf import Configuration
     from howdah.counters import Counters
@@ -34,6 +34,8 @@ def submit(job, python, by_import=False):
     conf = Configuration().with_values({"howdah.node.python": python})
     spec = compile_job(job, conf)
     step = Step(spec, "run", 1, conf, 1, spec.output_format, None, 1, Counters())
+    if hand_over:  # As to `howdah job wait`, which ships a chain's later steps.
+        pathlib.Path("saved").write_bytes(pickle.dumps(shipping.pack(step)))
     data = shipping.ship(step, "3.99") if by_import else None
     bundle = packaging.bundle([spec], packaging.target_for(conf, "test"), conf)
     pathlib.Path("step").write_bytes(data or bundle.ship(step))
@@ -119,7 +121,7 @@ def test_helpers_and_dependencies_travel_without_being_listed(client, node, tmp_
     body = """
         import importlib.util, polars, shout, sys
         from tools import words
-        absent = [name for name in ("click", "flask", "uv", "rich", "tools.unused") if not importlib.util.find_spec(name)]
+        absent = [n for n in ("click", "flask", "uv", "rich", "tools.unused") if not importlib.util.find_spec(n)]
         yield words.split(shout.shout(line)), shout.VERSION, len(absent)
         yield polars.__version__, sys.flags.hash_randomization, open(polars.__cached__, "rb").read()[4]
     """
@@ -193,6 +195,38 @@ def test_what_another_python_cannot_import_is_refused(client, source, arguments,
     assert expected in said
 
 
+def test_a_notebook_can_submit_a_job_from_a_file_to_another_python(client, node):
+    notebook = "import dataclasses, os, runner\nfrom job import Mine\n@dataclasses.dataclass\nclass Row: x: int\n"
+    client(script("yield 1, 2"), "-c", notebook + BY_IMPORT)
+    assert node() == "[(1, 2)]\n"
+
+
+def test_a_process_that_takes_a_run_over_sends_the_scripts_globals(client, node):
+    submit = "runner.submit(Mine(), os.environ['PYTHON'], hand_over=True)"
+    source = script("yield FACTOR, 1", before="FACTOR = 1", driver="FACTOR = 21", submit=submit)
+    client(source)
+    step = "shipping.unpack(pickle.load(open('saved', 'rb')))"
+    ship = f"import pickle; from howdah.plan import shipping; open('step', 'wb').write(shipping.ship({step}, '3.99'))"
+    client(source, "-c", ship)
+    assert node() == "[(21, 1)]\n"
+
+
+def test_a_script_in_a_package_keeps_its_relative_imports(client, node, tmp_path):
+    write(tmp_path / "client/app/__init__.py", "")
+    write(tmp_path / "client/app/facts.py", "ANSWER = 42")
+    write(
+        tmp_path / "client/app/main.py", script("yield ANSWER, 1", before="from .facts import ANSWER", submit=BY_IMPORT)
+    )
+    client("", "-m", "app.main")
+    assert node() == "[(42, 1)]\n"
+
+
+def test_a_helper_from_windows_with_a_standard_modules_name(client, node, tmp_path):
+    write(tmp_path / "client/wave.py", "# coding: cp1252\r\nNAME = '''caf\xe9\r\n'''\r\n".encode("cp1252"))
+    client(script("import wave\nyield wave.NAME, 1"))
+    assert node() == "[('caf\xe9\\n', 1)]\n"
+
+
 def test_a_notebook_job_brings_its_helpers_to_the_same_python(client, node, tmp_path):
     write(tmp_path / "client/helper.py", "ANSWER = 42")
     client(script("yield helper.ANSWER, runner.__name__", before="import helper"), "-c", "exec(open('job.py').read())")
@@ -200,8 +234,9 @@ def test_a_notebook_job_brings_its_helpers_to_the_same_python(client, node, tmp_
 
 
 @pytest.mark.matrix
-def test_a_node_with_another_python_corrects_the_target(client, node, tmp_path, other_python):
+def test_a_node_with_another_python_corrects_the_target(client, node, tmp_path, other_python, monkeypatch):
     python, version = other_python
+    monkeypatch.setenv("PATH", str(Path(python).parent), prepend=os.pathsep)
     source = script("import numpy, sys\nyield sys.version_info[1], os.path.exists(numpy.__cached__)")
     client(source, python=python)
     conf = Configuration().with_values({keys.NODE_PYTHON: python})

@@ -15,7 +15,8 @@ import requests
 from howdah.conf import Configuration, clusters, keys
 from howdah.conf.secrets import MASK, is_secret, mask_text
 from howdah.errors import HowdahError, UsageError, printable
-from howdah.runners.yarn.rest import Refused, YarnApi, hadoop_user
+from howdah.fs.hdfs_errors import hadoop_user
+from howdah.runners.yarn.rest import Refused, YarnApi
 
 _RM = "yarn.resourcemanager"
 _FOR_CLIENTS = re.compile(

@@ -86,7 +86,7 @@ def _main_job(module: ModuleType, jobs: dict[str, Target], location: str) -> str
     own = {name: job for name, job in jobs.items() if not isinstance(job, type) or job.__module__ == module.__name__}
     used = {type(step) for job in own.values() if isinstance(job, Job | Chain) for step in job._steps()}
     used.update(parent for job in own.values() if isinstance(job, type) for parent in job.__mro__[1:])
-    candidates = sorted(called) or [name for name, job in (own or jobs).items() if job not in used]
+    candidates: list[str] = sorted(called) or [name for name, job in (own or jobs).items() if job not in used]
     is_whole = len(called) == 1 or not re.search(rb"chain\(.*\)\.main\(", source)
     if len({id(jobs[name]) for name in candidates}) == 1 and is_whole:
         return candidates[0]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import shlex
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,12 +47,12 @@ class Bundle:
         return shipping.ship(step, None if self.target.python == Node.here().python else self.target.python)
 
 
-def bundle(specs: Sequence[JobSpec], target: Target, conf: Configuration, schemes: Collection[str] = ()) -> Bundle:
-    """`schemes` are those of the files that tasks will read and write."""
+def bundle(specs: Sequence[JobSpec], target: Target, conf: Configuration) -> Bundle:
+    """For all the steps of a run. Whatever has not changed since an earlier run comes from the cache."""
     needs = shipping.survey(specs)
     jobs = [type(spec.state.job).__module__ for spec in specs]
     files = local_modules(jobs, needs.modules, needs.sources).files
-    archives = layers.for_tasks(jobs, target, uses_object_store=not {*schemes} <= {"", "file", "hdfs", "viewfs"})
+    archives = layers.for_tasks(jobs, target)
     description = {
         **target._asdict(),
         "archives": [archive.name for archive in archives],

@@ -17,13 +17,13 @@ from howdah.packaging.targets import Target
 from howdah.plan.modules import package_of
 
 
-def for_tasks(job_modules: Sequence[str], target: Target, *, uses_object_store: bool) -> list[Archive]:
+def for_tasks(job_modules: Sequence[str], target: Target) -> list[Archive]:
     """A job from a package takes that package's libraries if they suit, so no index is needed."""
     source = runtime_source()
     runtime = _compiled(RUNTIME, source, lambda tree: write_files(tree, source), target)
     path = next(filter(None, map(package_of, job_modules)), None)
     package = Package(path) if path else None
-    if package and _suits(package, target, uses_object_store):
+    if package and _suits(package, target):
         return [runtime] + [
             _compiled(name, digest, partial(package.extract, name), target)
             for name, digest in package.manifest.archives.items()
@@ -34,8 +34,7 @@ def for_tasks(job_modules: Sequence[str], target: Target, *, uses_object_store: 
             f"{package.path} is for {package.target}, but the nodes need {target}. "
             f"Package the job again with --python-version {target.python} --platform {target.platform}."
         )
-    wanted = list(package.manifest.requirements) if package else declared_by(job_modules)
-    wanted += requirements.of_howdah(requirements.OBJECT_STORE_LIBRARIES) if uses_object_store else []
+    wanted = package.manifest.requirements if package else declared_by(job_modules)
     groups = {TASK_LIBRARIES: requirements.of_howdah(requirements.TASK_LIBRARIES), JOB_LIBRARIES: wanted}
     return [runtime] + [
         _compiled(name, libraries.identity(pins), partial(libraries.install, pins, target), target)
@@ -67,16 +66,9 @@ def runtime_source() -> dict[str, bytes]:
     return {f"howdah/{name}": file.read_bytes() for name, file in files if "__pycache__" not in name}
 
 
-def _suits(package: Package, target: Target, uses_object_store: bool) -> bool:
+def _suits(package: Package, target: Target) -> bool:
     for_older_linux = target._replace(platform=target.platform.replace("_2_28", "_2_17"))
-    return (
-        package.target in (target, for_older_linux)
-        and package.manifest.howdah == howdah.__version__
-        and (
-            not uses_object_store
-            or any(pin.startswith(requirements.OBJECT_STORE_LIBRARIES) for pin in package.versions)
-        )
-    )
+    return package.target in (target, for_older_linux) and package.manifest.howdah == howdah.__version__
 
 
 def _compiled(name: str, recipe: object, fill: Callable[[Path], object], target: Target) -> Archive:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import ast
 import importlib.machinery
 import importlib.util
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from howdah.errors import UsageError
-from howdah.plan.modules import SCRIPT
+from howdah.plan import scripts
 
 
 class Module(NamedTuple):
@@ -41,11 +42,11 @@ def local_modules(jobs: Iterable[str], used: Iterable[str] = (), sources: Iterab
     while waiting:
         name = waiting.pop()
         top = name.partition(".")[0]
-        if name in seen or top == "howdah" or (top in sys.stdlib_module_names and top not in own):
+        if name in seen or top == "howdah":
             continue
         seen.add(name)
         module = _find(name)
-        if module is None:
+        if module is None or (top in sys.stdlib_module_names and _is_pythons_own(module.file)):
             continue
         if module.file and top not in own and _is_installed(module.file):
             libraries.add(top)
@@ -66,8 +67,13 @@ def _path_on_node(name: str, module: Module) -> str:
             f"The job imports {module.file}, which is compiled for this machine. "
             "Build it as a wheel for the nodes, and list that among the job's dependencies."
         )
-    stem = SCRIPT if name == "__main__" else name.replace(".", "/")
+    stem = (scripts.module_name(vars(sys.modules[name])) if name == "__main__" else name).replace(".", "/")
     return f"{stem}/__init__.py" if module.folders else f"{stem}.py"
+
+
+def _is_pythons_own(file: Path | None) -> bool:
+    """A helper may have a standard module's name, and must then hide it on the nodes as it does here."""
+    return file is None or file.is_relative_to(Path(os.__file__).parent) or file.is_relative_to(sys.base_exec_prefix)
 
 
 def _is_installed(file: Path) -> bool:

@@ -17,7 +17,6 @@ from howdah.errors import UsageError
 TASK_LIBRARIES = ("cloudpickle", "cramjam", "hdfs-native", "isal", "msgspec", "numpy", "polars", "psutil")
 CLIENT_LIBRARIES = ("click", "jinja2", "packaging", "platformdirs", "requests", "rich")
 """What `howdah run` needs as well."""
-OBJECT_STORE_LIBRARIES = ("obstore",)
 _HEADER = re.compile(r"(?m)^# /// script\n((?:#(?: .*)?\n)*?)# ///$")
 
 
@@ -61,7 +60,7 @@ def _checked(project: dict[str, Any], table: dict[str, Any], place: str) -> Iter
             raise UsageError(f"{place} has a dependency that cannot be read: {error}") from None
         name = canonicalize_name(requirement.name)
         if name == "howdah":  # The Howdah that is running is the one that travels.
-            yield from of_howdah(OBJECT_STORE_LIBRARIES if "s3" in requirement.extras else ())
+            yield from of_howdah(["obstore"] if "s3" in requirement.extras else [])
         elif name not in sources:
             yield str(requirement)
         elif not _is_local_project(sources[name]):  # The index's package of that name may be a stranger's.

@@ -13,8 +13,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import CodeType, ModuleType
 
-SCRIPT = "howdah_script"
-"""The name under which a node imports the script that started the run."""
 packages: dict[Path, Path] = {}
 """The package files that jobs have been loaded from, by the folders that they were unpacked in."""
 _loading: list[str] = []

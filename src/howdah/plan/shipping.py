@@ -18,7 +18,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from howdah.errors import HowdahError, UsageError
 from howdah.plan import modules, scripts
@@ -47,13 +47,16 @@ class _NeedsBytecode(Exception):
 
 
 class _Packer:
-    """Pickles, and notes what it meets. With `by_name`, it refuses whatever would need bytecode."""
+    """Pickles, and notes what it meets. `by_name` is the script's name on a node that can take no bytecode."""
 
-    def __init__(self, *, by_name: bool = False, is_leaving: bool = False) -> None:
-        self.by_name, self.is_leaving = by_name, is_leaving
+    def __init__(self, *, by_name: str = "", is_leaving: bool = False, sends_data_classes: bool = True) -> None:
+        self.by_name, self.is_leaving, self.sends_data_classes = by_name, is_leaving, sends_data_classes
         self.modules: set[str] = set()
         self.sources: dict[str, list[str]] = {}
-        self.global_names: set[str] = set()
+        self.script: dict[str, Any] = {}
+        """The globals of the script's functions. In a process that has taken a run over, `__main__` is another."""
+        self.script_globals: dict[str, object] = {}
+        """Those that the functions use."""
 
     def dumps(self, *items: object) -> bytes:
         import cloudpickle
@@ -76,7 +79,7 @@ class _Packer:
     def dumps_with_state(self, spec: JobSpec, wrap: Callable[[JobSpec], object], *extra: object) -> bytes:
         def dumps(state: Any) -> bytes:
             own = dataclasses.replace(spec, state=JobState(state[0], state[1], is_disposable=True), options={})
-            return self.dumps(wrap(own), *extra, _script_data_classes(self.dumps))
+            return self.dumps(wrap(own), *extra, _script_data_classes(self.dumps) if self.sends_data_classes else [])
 
         try:
             return dumps((spec.state.job, spec.state.shared))
@@ -94,16 +97,18 @@ class _Packer:
             if self.by_name:
                 raise _NeedsBytecode(f"{item.co_qualname} ({item.co_filename}, line {item.co_firstlineno})")
             self.sources[item.co_filename] = linecache.getlines(item.co_filename)
-            self.global_names.update(scripts.names_used_by(item))
             return marshal.loads, (marshal.dumps(item),)
         if isinstance(item, Path) and self.is_leaving:  # Its class differs between systems and versions of Python.
             return _path, (item.as_posix(),)
+        if isinstance(item, FunctionType) and item.__globals__.get("__name__") == "__main__":
+            self.script = item.__globals__
+            self.script_globals |= scripts.globals_used_by(item)
         if isinstance(item, ModuleType):
             self.modules.add(item.__name__)
         elif isinstance(item, type | FunctionType) and isinstance(item.__module__, str):
             self.modules.add(item.__module__)
             if self.by_name and item.__module__ == "__main__" and "<" not in item.__qualname__:
-                return scripts.find, (item.__qualname__,)
+                return scripts.find, (self.by_name, item.__qualname__)
         return None
 
 
@@ -120,10 +125,9 @@ def unpack(packed: PackedStep) -> Step:
         modules.import_module(name, path)
     with modules.loading("a module that the job uses"):
         unpickler = pickle.Unpickler(io.BytesIO(packed.payload))
-        step: Step
         step, script_globals, _ = unpickler.load()
         vars(sys.modules["__main__"]).update(unpickler.load(), **script_globals)
-    return step
+    return cast(Step, step)
 
 
 def survey(specs: Sequence[JobSpec]) -> Needs:
@@ -135,12 +139,15 @@ def survey(specs: Sequence[JobSpec]) -> Needs:
 
 def ship(step: Step, other_python: str | None = None) -> bytes:
     """For a node that has the job's bundle. `other_python` is its version, if that is not this one's."""
-    packer = _Packer(is_leaving=True)
+    packer = _Packer(is_leaving=True, sends_data_classes=not other_python)
     packed = _pack(step, packer)
     if other_python and packer.sources:
         try:
-            script_globals = scripts.globals_named(packer.global_names) if "__main__" in packer.modules else {}
-            packed = _pack(step, _Packer(by_name=True, is_leaving=True), script_globals)
+            script = packer.script or vars(sys.modules["__main__"])
+            if "__main__" in packer.modules:
+                scripts.check_importable(script)
+            importer = _Packer(by_name=scripts.module_name(script), is_leaving=True, sends_data_classes=False)
+            packed = _pack(step, importer, packer.script_globals)
         except (_NeedsBytecode, scripts.NotImportable) as error:
             problem = str(error)
             if isinstance(error, _NeedsBytecode):
