@@ -48,6 +48,7 @@ def test_the_standard_library_agrees_and_gzip_holds_no_time():
 def test_joined_members_are_all_read(codec):
     members = [b"a\n", b"", LINES, b"", b"b\n"]
     assert content(codec, b"".join(map(codec.compress, members))) == b"".join(members)
+    assert codec.decompress(codec.compress(b"a") + codec.compress(b"b"), 2) == b"ab"
 
 
 def test_a_gzip_member_may_end_anywhere_in_a_read():
@@ -64,6 +65,8 @@ def test_a_file_cut_anywhere_is_an_error_that_names_it(codec):
     for size in range(len(data)):
         with pytest.raises(DataError, match=f"the-file is damaged, cut short or not {codec.name}"):
             content(codec, data[:size])
+        with pytest.raises(codecs.Damage):
+            codec.decompress(data[:size], 1000)
 
 
 @each_codec

@@ -193,7 +193,8 @@ from pyspark.sql import SparkSession
 
 settings = {"spark.ui.enabled": False, "spark.driver.host": "127.0.0.1", "spark.sql.session.timeZone": "UTC"}
 spark = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
-rows = spark.read.parquet(sys.argv[1]).selectExpr("*", "timestamp'9999-12-31' as far", "map('a', timestamp'9999-12-31') as m")
+far = "timestamp'9999-12-31'"
+rows = spark.read.parquet(sys.argv[1]).selectExpr("*", f"{far} as far", f"map('a', {far}) as m")
 rows.write.parquet(sys.argv[2])
 """
 

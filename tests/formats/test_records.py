@@ -100,6 +100,13 @@ def test_a_recognised_file_runs_no_code_until_it_is_trusted(tmp_path):
     assert made.exists()
 
 
+def test_a_class_that_the_reader_lacks_is_named(tmp_path, monkeypatch):
+    path = write(tmp_path / "file", encoded(Records(), [(1, Point(1, 2))]))
+    monkeypatch.delitem(globals(), "Point")
+    with pytest.raises(DataError, match=r"cannot find: .*Point"):
+        read(Records(), path)
+
+
 def naming(module, name, then=b""):
     words = b"".join(pickle.SHORT_BINUNICODE + bytes([len(word)]) + word.encode() for word in (module, name))
     return b"\x80\x05" + words + pickle.STACK_GLOBAL + then + pickle.STOP

@@ -95,7 +95,13 @@ class Records(InputFormat, OutputFormat):
 
     def _objects(self, items: Items, place: Callable[[int], Place]) -> list[Any]:
         if not self._is_risky(items):
-            return items.to_list()
+            try:
+                return items.to_list()
+            except (AttributeError, ImportError) as error:
+                raise DataError(
+                    f"{place(0).file} holds objects of a class that this job cannot find: {printable(str(error))}. "
+                    "Define the class in a module that both the writing and the reading job import."
+                ) from error
         objects: list[Any] = [None] * len(items)
         for rows, part in items.by_shape():
             is_pickled = part.shape == shapes.PICKLED

@@ -77,7 +77,7 @@ class _CarefulUnpickler(pickle._Unpickler):
     dispatch = {**pickle._Unpickler.dispatch, pickle.BUILD[0]: load_build}  # type: ignore[dict-item]
 
 
-def _own_class(module: str, name: str) -> type | None:
+def _own_class(module: str, name: str) -> Any:
     """A class that the job's code defines, as opposed to one that it imports. Nothing is imported to find it."""
     found: Any = sys.modules.get(module)
     if found is None or not _is_own_module(module):
@@ -109,7 +109,7 @@ def _attribute(owner: object, name: str) -> Any:
     if isinstance(owner, enum.EnumType):
         return owner[name]
     if name == "_unpickle" and owner is importlib.import_module("zoneinfo").ZoneInfo:
-        return lambda key, _from_cache: owner(key)  # type: ignore[operator]
+        return lambda key, _from_cache: owner(key)
     raise Untrusted(f"the attribute {name!r}")
 
 

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 from howdah.formats.codecs.codec import PIECE_BYTES, Codec, Compressor, Damage, library
+from howdah.units import KIB
 
+_SMALL_BYTES = 16 * KIB
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 
 
@@ -15,6 +17,17 @@ class _Members(Codec):
     def decompressor(self) -> tuple[Any, type[Exception]]:
         """An object like `bz2.BZ2Decompressor`, and the error that it raises."""
         raise NotImplementedError
+
+    def decompress(self, data: bytes, limit: int) -> bytes:
+        """A SequenceFile may have a member for every value, so a small and sound one takes a single call."""
+        if len(data) > _SMALL_BYTES:
+            return super().decompress(data, limit)
+        member, fault = self.decompressor()
+        try:
+            content: bytes = member.decompress(data, min(limit, _SMALL_BYTES))
+        except fault:
+            return super().decompress(data, limit)
+        return content if member.eof and not member.unused_data else super().decompress(data, limit)
 
     def pieces(self, stream: BinaryIO) -> Iterator[bytes]:
         data = stream.read(PIECE_BYTES)
