@@ -1,0 +1,1 @@
+"""Hadoop Streaming's command line: any executables as mapper, combiner and reducer."""
