@@ -113,8 +113,11 @@ def page_seconds(pages: dict[str, str], rounds: int) -> dict[str, float]:
 
 
 def recording_seconds(rounds: int) -> float:
+    def nobody(notice: object) -> RunObserver:
+        return RunObserver()
+
     def unrecorded() -> float:
-        with mock.patch.object(sys.modules["howdah.driver.run"], "Recorder", lambda notice: RunObserver()):
+        with mock.patch.object(sys.modules["howdah.driver.run"], "Recorder", nobody):
             return small_job()
 
     pairs = rounds * PAIRS_A_ROUND

@@ -38,7 +38,7 @@ def test_a_java_job_is_reported_with_the_counters_that_it_printed(cluster, yarn_
     printed = done.stderr.decode()
     job = re.search(r"job_\d+_\d+", printed)[0]
     counted = {name.strip(): int(value) for name, value in re.findall(r"^\t\t(.+)=(\d+)$", printed, re.MULTILINE)}
-    report = wait_for(lambda: (found := report_of(job))["state"] == "succeeded" and found["counters"] and found)
+    report = wait_for(lambda: (found := report_of(job))["state"] == "succeeded" and found["counters"] and found, 300)
     assert {name: value for group in report["counters"].values() for name, value in group.items()} == counted
 
     hdfs = counted["HDFS: Number of bytes read"] + 2 * counted["HDFS: Number of bytes written"]
@@ -56,12 +56,27 @@ def test_a_java_job_is_reported_with_the_counters_that_it_printed(cluster, yarn_
 @pytest.mark.matrix
 def test_a_detached_run_is_finished_and_reported(yarn_home, words):
     output = f"{yarn_home}/out"
-    cli("run", EXAMPLES / "wordcount.py", words, output, "--runner", "yarn", "--detach", "-D", "dfs.replication=2")
+    cli(
+        "run",
+        EXAMPLES / "wordcount.py",
+        words,
+        output,
+        "--runner",
+        "yarn",
+        "--detach",
+        "--profile",
+        "-Ddfs.replication=2",
+    )
     assert re.search("howdah job wait .* The cluster says", cli("job", "status").stdout)
     assert "Network (estimate)" in cli("job", "wait", timeout=600).stderr
-    report = report_of()
+    with History() as history:
+        own = history.find().counters["File System Counters"]["FILE: Number of bytes written"]
+    report = wait_for(lambda: (found := report_of())["resources"]["heap_bytes"] and found, 300)
     assert (report["state"], report["steps"][0]["replicas"]) == ("succeeded", 2)
-    assert report["resources"]["heap_bytes"] > 1 << 20
+    assert report["counters"]["File System Counters"]["FILE: Number of bytes written"] > own
+    assert report["counters"]["Map-Reduce Framework"]["Map input records"] == 3
+    assert any(line["function"].startswith("Howdah") for line in report["profile"])
+    assert report_of() == report
     assert report["counters"]["File System Counters"]["HDFS: Number of bytes written"] >= len("a\t1\nb\t1\nc\t1\n")
     assert report_of(report["applications"][0]["id"])["id"] == report["id"]
     assert cli("fs", "-cat", f"{output}/part-r-00000").stdout == "a\t1\nb\t1\nc\t1\n"

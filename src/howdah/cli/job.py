@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from functools import wraps
-from pathlib import Path
 from typing import Any
 
 import click
@@ -79,21 +78,24 @@ def status(control: Control, name: str | None, as_json: bool) -> None:
 @_run_argument
 @_json_option
 @click.option("--html", "as_html", is_flag=True, help="Print a page that needs no other file.")
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write the page to this file.")
-def show_report(control: Control, name: str | None, as_json: bool, as_html: bool, output: Path | None) -> None:
+@click.option("-o", "--output", type=click.Path(dir_okay=False), help="Write the page to this file.")
+def show_report(control: Control, name: str | None, as_json: bool, as_html: bool, output: str | None) -> None:
     """Show a run's counters, resource use, profile and advice."""
     if as_json and as_html:
         raise UsageError("Choose one of --json and --html.")
     if output and not as_html:
         raise UsageError("--output goes with --html. Redirect the other forms with >.")
-    report = control.report(name)
+    report = control.full_report(name)
     if as_html:
         from howdah.web.pages import standalone_report
 
         page = standalone_report(report, control.history.logs(report.run.id))
-        output.write_bytes(page) if output else click.echo(page)
+        with click.open_file(output or "-", "wb") as file:
+            file.write(page)
+    elif as_json:
+        _echo_json(report.to_json())
     else:
-        _echo_json(report.to_json()) if as_json else _echo(report.lines())
+        _echo(report.lines())
 
 
 @_subcommand("logs")
@@ -123,8 +125,7 @@ def logs(control: Control, name: str | None, task: str, follow: bool) -> None:
 @_run_argument
 def wait(control: Control, name: str | None) -> None:
     """Wait for a run, and exit with 0 if it succeeded. A detached run is finished, and its output published."""
-    report = control.report(name)
-    run = control.wait(report.run)
+    run = control.wait(control.report(name).run)
     if run.state == "detached":
         from howdah.driver import remote
 

@@ -90,6 +90,8 @@ class Console(Ledger):
         report = Report(self.record, list(self.attempts.values()), self.profile())
         if self._request.owns_process:
             self._say([*totals.lines(), *report.resource_lines()])
+            if self.record.runner == "yarn" and report.resources.heap_bytes is None:
+                self._say([f"\tWith what Hadoop's JVMs used too: howdah job report {self.record.id}"])
         if any(spec.conf.flag(keys.PROFILE) for spec in self._request.steps):
             self._write("\n".join(report.profile_lines()) or "The tasks were too short to profile.")
             self._write("\n")

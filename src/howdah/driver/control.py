@@ -15,12 +15,16 @@ from howdah.errors import HowdahError, UsageError
 from howdah.history import History, LogEntry, RunRecord, UnknownRun
 from howdah.history.advice import JAVA
 from howdah.history.report import Report
+from howdah.history.resources import HEAP_BYTES
 
 if TYPE_CHECKING:
     from howdah.runners.yarn.rest import YarnApi
 
 _HADOOP_ID = re.compile(r"(application|job)_\d+_\d+")
 _SECONDS_TO_STOP = 60
+# A cluster that is out of reach is slow to say so, and must not hold up every page.
+_UNANSWERED = "unanswered"
+_SECONDS_BEFORE_ASKING_AGAIN = 600
 
 
 class Control:
@@ -56,6 +60,30 @@ class Control:
         except (HowdahError, OSError) as error:
             note = f"Its progress may be out of date. {error}"
         return Report.of(self.history, self.history.find(run.id), note)
+
+    def full_report(self, name: str | None) -> Report:
+        """A run does not wait for Hadoop to count what its JVMs used, so that is fetched when it is first wanted."""
+        report = self.report(name)
+        run = report.run
+        applications = {application.step: application.id for application in run.applications}
+        steps = [step for step in run.steps if step.number in applications and not step.counters.value(HEAP_BYTES)]
+        if run.state != "succeeded" or run.runner == JAVA or not steps:
+            return report
+        if time.time() - (self.history.attachment(run.id, _UNANSWERED) or 0) > _SECONDS_BEFORE_ASKING_AGAIN:
+            from howdah.driver import hadoop_jobs, handover
+            from howdah.runners.yarn import rest
+
+            try:
+                ticket = handover.Ticket.of(self.history, run.id)
+                for step in steps:
+                    hadoop_jobs.add_jvm_share(step, rest.YarnApi(ticket.conf, ticket.user), applications[step.number])
+                    self.history.save_steps(run.id, run.steps)
+            except rest.NotFound:
+                pass
+            except HowdahError:
+                self.history.attach(run.id, _UNANSWERED, time.time())
+        is_whole = all(step.counters.value(HEAP_BYTES) for step in steps)
+        return Report.of(self.history, run, "" if is_whole else "The cluster has not told what its JVMs used.")
 
     def cluster_runs(self, limit: int, state: str | None = None) -> list[RunRecord]:
         """Everyone's, the latest first."""

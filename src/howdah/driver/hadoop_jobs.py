@@ -65,6 +65,7 @@ _NAMES = {
         for kind in ("physical", "virtual")
     },
 }
+_BYTES_MOVED = (": Number of bytes read", ": Number of bytes written")
 _STATES = {"SUCCEEDED": "succeeded", "FAILED": "failed", "ERROR": "failed", "KILLED": "killed"}
 
 
@@ -98,11 +99,27 @@ def run_of(application: rest.Report, api: rest.YarnApi, runner: str = JAVA) -> R
 
 
 def report(api: rest.YarnApi, name: str) -> Report:
-    """Each server forgets jobs in its own time, so either may be the only one that knows."""
+    """Only the ResourceManager knows a job that is starting, was killed, or is on its way to JobHistory."""
     try:
-        job = api.job(name)
+        return _full_report(api, name)
     except (rest.NotFound, rest.Unreachable):
         return _bare_report(api, name)
+
+
+def add_jvm_share(step: StepRecord, api: rest.YarnApi, application: str) -> None:
+    """Add to the counters of Howdah's own tasks what Hadoop's JVMs used around them, once the job has ended."""
+    if api.job(application)["state"] != "SUCCEEDED":
+        return
+    for group, values in displayed(api.counters(application)).items():
+        for name, amount in values.items():
+            if (group, name) == counters.CPU_MILLISECONDS:  # Hadoop watches a task's whole tree of processes.
+                step.counters.add((group, name), max(0, amount - step.counters[group][name]))
+            elif (group, name) == HEAP_BYTES or name.startswith("Peak ") or name.endswith(_BYTES_MOVED):
+                step.counters.merge({group: {name: amount}})
+
+
+def _full_report(api: rest.YarnApi, name: str) -> Report:
+    job = api.job(name)
     state = _STATES.get(job["state"])
     started = max(int(job["startTime"]), int(job.get("submitTime", 0)))  # A job that never started has -1.
     application = rest.Report(
@@ -119,6 +136,7 @@ def report(api: rest.YarnApi, name: str) -> Report:
             step.progress[phase] = float(job.get(f"{phase}Progress", 100 * job[f"{phase}sCompleted"] / total)) / 100
     run.steps = [step]
     attempts = [_task_record(task) for task in api.tasks(name) if int(task["startTime"]) > 0]
+    attempts.sort(key=lambda task: task.id)
     slowest = sorted(attempts, key=lambda task: (task.phase == "reduce", task.seconds))[-_TASKS_IN_DETAIL:]
     detailed = {task.id: task.counted(displayed(api.task_counters(name, task.id))) for task in slowest}
     return Report(run, [detailed.get(task.id, task) for task in attempts])
@@ -144,7 +162,10 @@ def _task_record(task: dict[str, Any]) -> AttemptRecord:
 
 def logs(api: rest.YarnApi, name: str) -> Iterator[LogEntry]:
     """The end of standard error for a few tasks, the failed ones first."""
-    tasks = sorted(api.tasks(name), key=lambda task: task["state"] != "FAILED")
+    try:
+        tasks = sorted(api.tasks(name), key=lambda task: task["state"] != "FAILED")
+    except rest.NotFound:
+        raise rest.NotFound(f"The cluster has no tasks of {name}. Try: yarn logs -applicationId {name}") from None
     for task in tasks[:_TASKS_IN_DETAIL]:
         for attempt in api.attempts(name, task["id"]):
             text = attempt.diagnostics

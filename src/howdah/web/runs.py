@@ -35,7 +35,7 @@ def cluster() -> Response:
 
 @pages.get("/runs/<name>")
 def run(name: str) -> Response:
-    report = control().report(name)
+    report = control().full_report(name)
     return page("run.html", **run_values(report, control().history.logs(report.run.id), _LOG_CHARACTERS))
 
 
@@ -74,6 +74,6 @@ def compare() -> Response:
     names = request.args.getlist("run")
     if len(names) != 2:
         raise BadRequest("Tick two runs in the list to compare them.")
-    reports = sorted(map(control().report, names), key=lambda report: report.run.started)
+    reports = sorted(map(control().full_report, names), key=lambda report: report.run.started)
     figures, differences = comparison.figures(*reports), comparison.differences(*reports)
     return page("compare.html", runs=[report.run for report in reports], figures=figures, differences=differences)
