@@ -141,6 +141,17 @@ def test_a_refusal_names_the_user_the_owner_and_the_cure(home, monkeypatch):
     assert "org.apache" not in message
 
 
+def test_only_the_owner_may_change_permissions_and_is_named(fs, home):
+    message = fs("-chmod", "777", "/user", status=1).stderr
+    assert "the user alice does not own /user" in message
+    assert "belongs to hdfs" in message
+
+
+def test_a_block_size_that_hadoop_refuses_is_refused(home):
+    with pytest.raises(UsageError, match="multiple of 512"):
+        storage_with({"dfs.blocksize": 1000}).write_bytes(home / "file", b"")
+
+
 def test_faults_are_the_built_in_kinds(home):
     storage = storage_with()
     filesystem, file, folder = storage.filesystem(home), home / "file", home / "folder"

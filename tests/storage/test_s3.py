@@ -5,7 +5,7 @@ import random
 import sys
 
 import pytest
-from support import WordCount, cli, parts, write
+from support import WordCount, cli, parts, wait_for, write
 
 import howdah
 from howdah.conf import Configuration
@@ -167,6 +167,15 @@ def test_a_run_that_slept_through_its_lease_does_not_touch_its_successors_output
         sleeper.publish(files)
     sleeper.discard(pytest.fail)
     assert Storage().read_bytes(top / "out/part-r-00000") == b"a\t1\nb\t2\nc\t2\n"
+
+
+def test_a_slow_publisher_renews_its_lease(top, monkeypatch):
+    output, files = ready_to_publish(top, "slow")
+    monkeypatch.setattr(object_commit, "_SIGN_SECONDS", 0.05)
+    during_the_first_copy(monkeypatch, lambda: wait_for(lambda: len(names(output.run_folder / "alive")) > 1))
+    output.publish(files)
+    output.discard(pytest.fail)
+    assert names(top) == ["in", "out/_SUCCESS", "out/part-r-00000", "out/part-r-00001"]
 
 
 def test_a_run_killed_after_success_has_published(top):

@@ -108,19 +108,18 @@ def _pairs(
     """Each source with the path that it is to have."""
     items = list(shell.expand(sources, is_local=from_local))
     place = shell.resolve(target, is_local=to_local)
-    if is_pattern(target) and len(matches := shell.find(target, is_local=to_local)) > 0:
+    if is_pattern(target) and (matches := shell.find(target, is_local=to_local)):
         if len(matches) > 1:
             raise OSError(f"`{target}': Too many matches")
         place = matches[0].uri
     status = shell.storage.status(place)
-    wants_folder = len(sources) > 1 or len(items) > 1 or target.endswith("/")
-    if status.is_folder if status else wants_folder and place.is_object_store:
+    are_several = len(sources) > 1 or len(items) > 1
+    # A lone folder becomes a target that is missing, with or without a slash.
+    needs_folder = are_several or (target.endswith("/") and not all(item.status.is_folder for item in items))
+    is_folder = status.is_folder if status else needs_folder and place.is_object_store
+    if is_folder:
         return [(item, inside(place, item.uri.name)) for item in items]
-    if (
-        wants_folder
-        and items
-        and not (status is None and len(sources) == len(items) == 1 and items[0].status.is_folder)
-    ):
+    if needs_folder:
         raise os_error(errno.ENOTDIR if status else errno.ENOENT, place)
     return [(item, place) for item in items]
 

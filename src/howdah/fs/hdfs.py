@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 import hdfs_native
 
 from howdah.conf import Configuration
+from howdah.errors import UsageError
 from howdah.fs import namenodes, permissions
 from howdah.fs.filesystem import FileStatus, Usage, os_error
 from howdah.fs.hdfs_errors import hadoop_user, translated
@@ -21,6 +22,8 @@ from howdah.units import MIB
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
+_BLOCK_SIZE = "dfs.blocksize"
+_CHECKSUMMED_BYTES = 512
 # A range is streamed, so its size costs no memory.
 _LARGEST_RANGE = 256 * MIB
 # The protocol's -1, in an unsigned field.
@@ -60,8 +63,11 @@ class HdfsFileSystem:
 
     def create(self, uri: Uri, permission: int | None = None) -> BinaryIO:
         """Replication and block size are the NameNode's own, unless the configuration sets them."""
+        block_size = self._conf.size(_BLOCK_SIZE)
+        if block_size % _CHECKSUMMED_BYTES:
+            raise UsageError(f"{self._conf.describe(_BLOCK_SIZE)} must be a multiple of {_CHECKSUMMED_BYTES}.")
         options = hdfs_native.WriteOptions(
-            block_size=self._conf.size("dfs.blocksize") or None,
+            block_size=block_size or None,
             replication=self._conf.integer("dfs.replication", minimum=1) or None,
             permission=(0o666 if permission is None else permission) & ~self._umask,
             overwrite=False,
@@ -92,11 +98,11 @@ class HdfsFileSystem:
         if group:
             with contextlib.suppress(PermissionError):
                 self.set_owner(uri, "", group)
-        with translated(uri):
+        with self._for_the_owner_only(uri):
             self._client.set_permission(uri.path, permission)
 
     def set_owner(self, uri: Uri, owner: str, group: str) -> None:
-        with translated(uri):
+        with self._for_the_owner_only(uri):
             self._client.set_owner(uri.path, owner or None, group or None)
 
     def set_modified(self, uri: Uri, modified_ns: int) -> None:
@@ -123,6 +129,16 @@ class HdfsFileSystem:
 
     def working_folder(self) -> Uri:
         return self._root / self._conf.get("dfs.user.home.dir.prefix", "/user") / hadoop_user()
+
+    @contextlib.contextmanager
+    def _for_the_owner_only(self, uri: Uri) -> Iterator[None]:
+        """These refusals of the NameNode's do not say who the owner is."""
+        try:
+            with translated(uri):
+                yield
+        except PermissionError as error:
+            status = self.status(uri)
+            raise PermissionError(f"{error} It belongs to {status.owner}." if status else str(error)) from None
 
 
 class _Writer(io.BufferedIOBase):

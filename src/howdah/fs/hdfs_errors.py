@@ -74,5 +74,5 @@ def _refusal(message: str, uri: Uri) -> str:
             f"which belongs to {owner} (group {group}, {mode}). {cure}"
         )
     if match := _NOT_OWNER.search(message):
-        return f"Permission denied for {uri}: the user {match[1]} does not own {match[2]}. {_OTHER_USER}"
+        return f"Permission denied for {uri}: the user {match[1]} does not own {match[2]}. Ask its owner. {_OTHER_USER}"
     return f"Permission denied for {uri}: {message.rstrip('.')}. Ask the cluster's administrator. {_OTHER_USER}"
