@@ -217,3 +217,29 @@ def test_input_that_changes_during_the_run_fails_it(tmp_path):
 
     with pytest.raises(howdah.JobFailed, match="changed while the job was running"):
         Appends().run(write(tmp_path / "in", "a\n"))
+
+
+@pytest.mark.parametrize("trust", [[], ["--input-format=records"]])
+def test_a_scripts_records_are_read_however_the_script_is_run(trust, tmp_path):
+    write(tmp_path / "in", "7\n")
+    write(
+        tmp_path / "boxes.py",
+        """
+        from dataclasses import dataclass
+        import howdah
+
+        @dataclass
+        class Box:
+            number: int
+
+        class Grow(howdah.Job):
+            def map(self, key, value):
+                yield key, Box(value.number + 1 if hasattr(value, "number") else int(value))
+
+        if __name__ == "__main__":
+            Grow.main()
+        """,
+    )
+    cli("boxes.py", "in", "one", "--output-format=records", command=PYTHON, cwd=tmp_path)
+    cli("run", "boxes.py", "one", "two", "--output-format=records", *trust, cwd=tmp_path)
+    assert cli("boxes.py", "two", "-", *trust, command=PYTHON, cwd=tmp_path).stdout == '0\t{"number": 9}\n'

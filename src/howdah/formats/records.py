@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import contextlib
 import itertools
 import struct
 from collections.abc import Callable, Iterator, Sequence
@@ -98,16 +99,13 @@ class Records(InputFormat, OutputFormat):
             try:
                 return items.to_list()
             except (AttributeError, ImportError) as error:
+                with contextlib.suppress(DataError):  # It may be a script's class, under the script's other name.
+                    return _careful_objects(items, place)
                 raise DataError(
                     f"{place(0).file} holds objects of a class that this job cannot find: {printable(str(error))}. "
                     "Define the class in a module that both the writing and the reading job import."
                 ) from error
-        objects: list[Any] = [None] * len(items)
-        for rows, part in items.by_shape():
-            is_pickled = part.shape == shapes.PICKLED
-            for row, item in zip(rows.tolist(), part.columns[0] if is_pickled else part.to_list(), strict=True):
-                objects[row] = _unpickled(item, row, place) if is_pickled else item
-        return objects
+        return _careful_objects(items, place)
 
 
 class _RecordsWriter:
@@ -155,6 +153,15 @@ def _blocks(split: Split, context: ReadContext) -> Iterator[tuple[Pairs, Callabl
                 return Place(file.name, record=first + at + 1)
 
             yield pairs, place
+
+
+def _careful_objects(items: Items, place: Callable[[int], Place]) -> list[Any]:
+    objects: list[Any] = [None] * len(items)
+    for rows, part in items.by_shape():
+        is_pickled = part.shape == shapes.PICKLED
+        for row, item in zip(rows.tolist(), part.columns[0] if is_pickled else part.to_list(), strict=True):
+            objects[row] = _unpickled(item, row, place) if is_pickled else item
+    return objects
 
 
 def _unpickled(data: bytes, row: int, place: Callable[[int], Place]) -> Any:

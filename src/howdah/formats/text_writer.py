@@ -72,18 +72,23 @@ def printable_columns(pairs: Pairs) -> list[pl.Series] | None:
     sides = [side for side in pairs if side.shape != shapes.NONE]
     if not all(map(_has_fixed_fields, sides)):
         return None
-    return [
-        column
-        if column.dtype in (pl.String, pl.Int64, pl.Date)
-        else pl.Series([None if item is None else to_text(item) for item in column.to_list()], dtype=pl.String)
-        for side in sides
-        for column in side.columns
-    ]
+    try:
+        return [_printable(column) for side in sides for column in side.columns]
+    except pl.exceptions.PolarsError:  # Bytes that are not UTF-8.
+        return None
+
+
+def _printable(column: pl.Series) -> pl.Series:
+    if column.dtype in (pl.String, pl.Int64, pl.Date):
+        return column
+    if column.dtype == pl.Binary:
+        return column.cast(pl.String)
+    return pl.Series([None if item is None else to_text(item) for item in column.to_list()], dtype=pl.String)
 
 
 def _has_fixed_fields(side: Items) -> bool:
     shape = side.shape
-    if shape is None or shape == shapes.PICKLED or shapes.BYTES in shapes.leaves(shape):
+    if shape is None or shape == shapes.PICKLED:
         return False
     return isinstance(shape, tuple) or not side.columns[0].has_nulls()
 

@@ -78,7 +78,18 @@ class _CarefulUnpickler(pickle._Unpickler):
 
 
 def _own_class(module: str, name: str) -> Any:
-    """A class that the job's code defines, as opposed to one that it imports. Nothing is imported to find it."""
+    """A class that the job's code defines, as opposed to one that it imports. Nothing is imported to find it.
+
+    A script is `__main__` when Python runs it, and has its own name when Howdah does, so either stands for the other.
+    """
+    if found := _class_in(module, name):
+        return found
+    others = list(sys.modules) if module == "__main__" else ["__main__"] if module not in sys.modules else []
+    candidates = {found for other in others if (found := _class_in(other, name))}
+    return candidates.pop() if len(candidates) == 1 else None
+
+
+def _class_in(module: str, name: str) -> Any:
     found: Any = sys.modules.get(module)
     if found is None or not _is_own_module(module):
         return None
