@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from howdah.conf import Configuration, keys
 from howdah.counters import Counters
 from howdah.driver.hadoop_jobs import displayed
-from howdah.driver.output import SUCCESS
+from howdah.driver.manifest import SUCCESS
 from howdah.errors import HowdahError, UsageError
 from howdah.formats import codecs
 from howdah.fs import FileStatus, Storage
 from howdah.fs.locations import BlockLocations
-from howdah.plan import Failure, JobFailed, MapTask, ReduceTask, Step, TaskResult
+from howdah.plan import Failure, JobFailed, MapTask, ReduceTask, Step, Task, TaskResult
 from howdah.runners import staging
 from howdah.runners.runner import JobKilled
 from howdah.runners.yarn import containers, diagnosis
@@ -96,7 +96,8 @@ def _show_progress(runner: YarnRunner, step: Step, maps: Sequence[MapTask], repo
     if report.state == "RUNNING":
         with contextlib.suppress(HowdahError):  # The job's master may be starting or ending.
             job = runner.cluster.api.job(report.id)
-    for task in (*maps, *map(ReduceTask, range(step.reducers))):
+    tasks: list[Task] = [*maps, *map(ReduceTask, range(step.reducers))]
+    for task in tasks:
         runner.observer.progressed(task, float(job.get(f"{task.phase}Progress", 0)) / 100)
 
 

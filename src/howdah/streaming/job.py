@@ -1,4 +1,4 @@
-"""Streaming's tasks on Howdah's engine. A key is bytes, led by the columns that it sorts by if there is a comparator."""
+"""Streaming's tasks on Howdah's engine. A key is bytes, led by what a comparator sorts it by."""
 
 from __future__ import annotations
 
@@ -23,10 +23,10 @@ from howdah.plan import Failure, MapTask, Step, TaskResult
 from howdah.shuffle.block import Block
 from howdah.shuffle.buffer import Combiner, MapOutputBuffer
 from howdah.shuffle.groups import LargeGroup
-from howdah.shuffle.partition import hashes
 from howdah.shuffle.sorting import stable_order
 from howdah.streaming import aggregate
 from howdah.streaming.environment import callers_variables, output_folder, task_environment
+from howdah.streaming.key_fields import text_hashes
 from howdah.streaming.lines import Cut, Lines, count_lines, joined, with_line_feeds
 from howdah.streaming.program import CHUNK_BYTES, Program
 from howdah.streaming.settings import AGGREGATE, Settings
@@ -157,7 +157,7 @@ class _Task(contextlib.ExitStack):
 
     def _partitions(self, distinct: Items) -> Numbers:
         keys, fields = distinct.columns[-1], self._settings.partition_by
-        found = fields.hashes(keys) if fields else hashes(from_columns([keys], len(keys)))
+        found = fields.hashes(keys) if fields else text_hashes(keys)
         return (found & np.uint32(0x7FFFFFFF)) % np.uint32(self._settings.reducers)
 
     def _combiner(self) -> Combiner | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -91,6 +92,13 @@ class KeyFields:
             yield field if is_present.all() else pl.select(pl.when(pl.Series(is_present)).then(field)).to_series()
 
 
+def text_hashes(column: pl.Series) -> Numbers:
+    """Java's hash of Text."""
+    with contextlib.suppress(pl.exceptions.ComputeError):  # Strings hash the same as their bytes, and sooner.
+        column = column.cast(pl.String)
+    return hashes(from_columns([column], len(column)))
+
+
 def as_text(column: pl.Series) -> pl.Series:
     try:
         return column.cast(pl.String)
@@ -122,7 +130,7 @@ def _number_columns(field: pl.Series) -> list[pl.Series]:
 def _hashes_from_zero(column: pl.Series) -> Numbers:
     """Text's hash is the same sum, but starts from 1."""
     start = np.power(np.uint32(31), column.bin.size().to_numpy().astype(np.uint32))
-    found: Numbers = hashes(from_columns([column], len(column))) - start
+    found: Numbers = text_hashes(column) - start
     return found
 
 

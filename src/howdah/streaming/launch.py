@@ -15,6 +15,7 @@ from howdah.plan import JobSpec
 from howdah.streaming.job import Streaming
 from howdah.streaming.program import find_program, split_command
 from howdah.streaming.settings import Options, Settings
+from howdah.worker_start import stop_spare_worker
 
 _LOCAL_RUNNERS = "local", "inline"
 
@@ -30,6 +31,7 @@ def streaming_request(options: Options, launch: Launch, warn: Callable[[str], No
     if runner in _LOCAL_RUNNERS:
         _check_programs(settings, spec)
     elif runner == "yarn":
+        stop_spare_worker()
         _check_for_cluster(options)
     else:
         raise UsageError(f"howdah streaming runs locally or on YARN, and not with the runner {runner}.")
@@ -47,11 +49,9 @@ def _check_programs(settings: Settings, spec: JobSpec) -> None:
     shipped = {file.name.split("/")[0] for file in spec.side_files}
     for flag, command in settings.commands.items():
         name = split_command(command)[0]
-        if os.path.normpath(name).split(os.sep)[0] not in shipped:
-            if not find_program(name, settings.options.environment.get("PATH")):
-                raise UsageError(
-                    f"{flag} {command}: there is no program {name} in this folder, in -files or on the PATH."
-                )
+        is_shipped = os.path.normpath(name).split(os.sep)[0] in shipped
+        if not is_shipped and not find_program(name, settings.options.environment.get("PATH")):
+            raise UsageError(f"{flag} {command}: there is no program {name} in this folder, in -files or on the PATH.")
 
 
 def _check_for_cluster(options: Options) -> None:

@@ -126,6 +126,8 @@ class Settings:
         if self.options.combiner and "-combiner" not in self.commands:
             yield "-combiner does nothing, as in Hadoop, with no reducers or with aggregate."
         given = [key for key in conf if conf.layer(key) == Layer.CALLER]
+        if keys.SPLIT_MAX in given:
+            yield f"{keys.SPLIT_MAX} does nothing, as in Hadoop Streaming. For more map tasks, set {MAPS}."
         if not is_local and (secrets := [key for key in given if conf.masked(key) != conf[key]]):
             yield f"Not sent to the cluster, where the job's page would show them: {', '.join(secrets)}."
         if is_local and (tuning := list(filter(_TUNING.fullmatch, given))):

@@ -10,20 +10,19 @@ from howdah.formats import InputFile, Split, codecs
 from howdah.streaming.settings import MAPS
 from howdah.units import MIB
 
-_LOCAL_BLOCK_BYTES = 32 * MIB
-_HDFS_BLOCK_BYTES = 128 * MIB
+_LOCAL_BLOCK = "fs.local.block.size", 32 * MIB
+_HDFS_BLOCK = "dfs.blocksize", 128 * MIB
 _SLOP = 1.1
 _MOST_SPLITS = 100_000
 
 
-def hadoop_splits(files: Sequence[InputFile], conf: Configuration, default_maps: int = 1) -> list[Split]:
+def hadoop_splits(files: Sequence[InputFile], conf: Configuration) -> list[Split]:
     """Largest first, which is how Hadoop numbers its map tasks."""
     total = sum(file.size for file in files)
-    goal = min(total // max(1, conf.integer(MAPS, default_maps)), conf.size(keys.SPLIT_MAX) or total)
+    goal = total // max(1, conf.integer(MAPS))
     splits = []
     for file in files:
-        is_hdfs = file.uri.scheme == "hdfs"
-        block = conf.size("dfs.blocksize", _HDFS_BLOCK_BYTES) if is_hdfs else _LOCAL_BLOCK_BYTES
+        block = conf.size(*(_HDFS_BLOCK if file.uri.scheme == "hdfs" else _LOCAL_BLOCK))
         size, start = max(1, conf.size(keys.SPLIT_MIN), min(goal, block)), 0
         if total // size > _MOST_SPLITS:
             raise UsageError(f"The job would have over {_MOST_SPLITS:,} map tasks. Raise {keys.SPLIT_MIN}.")
