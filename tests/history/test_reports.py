@@ -2,6 +2,7 @@ import gzip
 import random
 import time
 
+import psutil
 import pytest
 from support import WordCount, write
 
@@ -124,7 +125,7 @@ class Slow(howdah.Job):
         yield line, 1
 
     def dawdle(self):
-        time.sleep(0.3)
+        psutil.cpu_percent(0.3)  # It sleeps, inside a library.
 
 
 @pytest.mark.parametrize("settings", [{"runner": "inline"}, {"workers": 1}])
@@ -132,10 +133,10 @@ def test_the_profile_adds_up_the_slow_line_over_all_tasks(tmp_path, capsys, sett
     conf = {"mapreduce.input.fileinputformat.split.maxsize": 2}
     Slow().run(write(tmp_path / "in", "a\nb\nc\n"), profile=True, conf=conf, **settings)
     own = [line for line in latest().profile if line.file]
-    assert (own[0].file, own[0].function, own[0].source) == ("test_reports.py", "dawdle", "time.sleep(0.3)")
+    assert (own[0].file, own[0].function, own[0].source[:18]) == ("test_reports.py", "dawdle", "psutil.cpu_percent")
     assert own[0].seconds > 0.45
     assert {line.function for line in own} <= {"map", "dawdle"}
-    assert "in dawdle: time.sleep(0.3)" in capsys.readouterr().err
+    assert "in dawdle: psutil.cpu_percent(0.3)" in capsys.readouterr().err
 
 
 def test_nothing_is_profiled_unless_asked(tmp_path):

@@ -51,6 +51,11 @@ _templates.filters.update(
 )
 
 
+def compile_templates() -> None:
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
 def render(template: str, **values: object) -> bytes:
     return _templates.get_template(template).render(values).encode(errors="backslashreplace")
 

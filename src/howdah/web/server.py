@@ -20,7 +20,7 @@ from howdah.errors import HowdahError, UsageError
 from howdah.history import UnknownRun
 from howdah.runners.yarn.rest import NotFound
 from howdah.units import MIB
-from howdah.web import files, runs, views
+from howdah.web import files, pages, runs, views
 
 if TYPE_CHECKING:
     from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -46,6 +46,7 @@ _STATUSES = [
 
 class Server:
     def __init__(self, conf: Configuration, port: int = 0) -> None:
+        pages.compile_templates()  # So that the first page is as quick as the rest.
         token = secrets.token_urlsafe(24)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         try:
