@@ -1,5 +1,7 @@
 """Failures come home, and faults change nothing."""
 
+import sys
+
 import pytest
 from support import cli
 from yarn_support import (
@@ -11,7 +13,6 @@ from yarn_support import (
     assert_nothing_left,
     contents,
     definitions,
-    from_job_history,
     job,
     last_run,
     put,
@@ -19,7 +20,9 @@ from yarn_support import (
     take_route,
 )
 
+from howdah.conf import keys, load_configuration
 from howdah.errors import HowdahError
+from howdah.packaging.targets import Node, remember
 
 TWO_MAPS = {"mapreduce.input.fileinputformat.split.maxsize": 14}
 TEXT = b"a b\nc mid d\na\nb c\nd e\nf\n"
@@ -46,12 +49,11 @@ def test_an_exception_comes_home_at_once_and_the_earlier_output_stays(route, clu
 def test_killed_containers_change_nothing(route, cluster, yarn_home, tmp_path, monkeypatch):
     conf = {**TWO_MAPS, **take_route(route, cluster, monkeypatch)}
     source, output = put(f"{yarn_home}/in", TEXT), f"{yarn_home}/out"
-    result = same_as_local(job("troubles.py:Killed"), source, output, tmp_path, conf=conf)
+    result = same_as_local(job("troubles.py:Killed", marks=str(tmp_path)), source, output, tmp_path, conf=conf)
 
     assert result.counters["words"] == {"seen": 11, "distinct": 7}
-    hadoops = from_job_history(lambda: api().counters(last_run().applications[0].id))
-    launched = hadoops["org.apache.hadoop.mapreduce.JobCounter"]
-    assert (launched["NUM_FAILED_MAPS"], launched["NUM_FAILED_REDUCES"]) == (1, 1)
+    assert sorted(mark.name for mark in tmp_path.glob("killed-*")) == ["killed-m", "killed-r"]
+    assert result.counters["Job Counters"]["Launched reduce tasks"] >= 2
     assert_nothing_left(output)
 
 
@@ -69,7 +71,7 @@ def test_a_speculative_twin_changes_nothing(route, cluster, yarn_home, tmp_path,
 
 @pytest.mark.matrix
 def test_a_slow_record_does_not_trip_the_task_timeout(yarn_home):
-    conf = {"mapreduce.task.timeout": 15_000, "mapreduce.task.timeout.check-interval-ms": 1000, **ONE_ATTEMPT}
+    conf = {"mapreduce.task.timeout": 40_000, "mapreduce.task.timeout.check-interval-ms": 1000, **ONE_ATTEMPT}
     result = job("troubles.py:Slow").run(put(f"{yarn_home}/in", b"slow\n"), f"{yarn_home}/out", conf=conf)
     assert dict(result) == {"slow": "1"}
 
@@ -90,6 +92,18 @@ def test_a_task_that_outgrows_its_container_is_told_so(yarn_home):
 def test_a_node_without_that_python_is_named(yarn_home):
     with pytest.raises(HowdahError, match=r"The node localhost has no python9\..*--node-python"):
         job("troubles.py:Count").run(put(f"{yarn_home}/in", TEXT), node_python="python9", conf=ONE_ATTEMPT)
+
+
+@pytest.mark.matrix
+def test_libraries_for_the_wrong_nodes_are_replaced_once(yarn_home, capfd):
+    """An unusual name for the nodes' Python keeps what is learnt here apart from the other tests'."""
+    conf = {keys.NODE_PYTHON: sys.executable, **ONE_ATTEMPT}
+    other = Node.here()._replace(machine="x86_64" if Node.here().machine == "aarch64" else "aarch64")
+    remember(other, load_configuration().with_values(conf), api().url)
+    result = job("troubles.py:Count").run(put(f"{yarn_home}/in", b"a a\n"), conf=conf)
+    assert list(result) == [("a", 2)]
+    assert "Submitting again" in capfd.readouterr().err
+    assert len(last_run().applications) == 2
 
 
 @pytest.mark.parametrize(

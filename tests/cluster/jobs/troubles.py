@@ -35,17 +35,21 @@ class Picky(Count):
 
 
 class Killed(Count):
-    """The first attempt at a map loses its JVM, and the first at the reduce loses its Python."""
+    """One attempt at a map loses its JVM, and one at the reduce loses its Python. Each leaves a mark."""
+
+    marks = howdah.Option("")
 
     def before(self, word):
-        if on_cluster() and word == "mid" and self.task.attempt == 0:
+        mark = f"{self.marks}/killed-{self.task.id[0]}"
+        if on_cluster() and word == "mid" and not os.path.exists(mark):
+            open(mark, "w").close()
             os.kill(os.getppid() if self.task.id.startswith("m") else os.getpid(), signal.SIGKILL)
 
 
 class Slow(Count):
     def before(self, word):
         if word == "slow" and self.task.id.startswith("m"):
-            ctypes.PyDLL(None).sleep(25)  # It holds the interpreter's lock, so no thread can run.
+            ctypes.PyDLL(None).sleep(60)  # It holds the interpreter's lock, so no thread can run.
 
 
 class Straggler(Count):
