@@ -27,7 +27,7 @@ from howdah.job import Chain, Job, chain
 from howdah.job.compiler import compile_job, side_file
 from howdah.job.launch import Launch, as_paths
 from howdah.job.runnable import Paths
-from howdah.plan import JobFailed, MapTask, modules
+from howdah.plan import JobFailed, MapTask
 from howdah.shuffle.runs import runs_of_partition
 from howdah.tasks import evidence
 
@@ -132,9 +132,7 @@ def replay(job: type[Job] | Job, run_id: str | None = None, *, pdb: bool = False
 
 def load(file: str | os.PathLike[str], name: str) -> Any:
     """A job from its file. No run starts, even if the file is a script with no `__main__` guard."""
-    path = Path(file).resolve()
-    module = reloading.load_script(str(path)) if b".run(" in path.read_bytes() else modules.import_job_file(path)
-    return reduce(getattr, name.split("."), module)
+    return reduce(getattr, name.split("."), reloading.load_script(os.path.abspath(file)))
 
 
 def unpack(packed: str, job: type[Job]) -> Any:

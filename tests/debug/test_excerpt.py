@@ -63,3 +63,14 @@ def test_a_sample_of_files_that_cannot_be_cut(tmp_path):
 def test_nonsense_is_refused(tmp_path, setting):
     with pytest.raises(howdah.UsageError, match="must be"):
         Numbers().run(write(tmp_path / "in", "1\n"), **setting)
+
+
+@pytest.mark.parametrize("format", ["records", "sequencefile", "parquet"])
+def test_parts_of_binary_files(tmp_path, format):
+    class Copy(howdah.Job):
+        input_format = format
+
+    lines = write(tmp_path / "in", NUMBERS)
+    howdah.chain(type("Write", (howdah.Job,), {"output_format": format})).run(lines, tmp_path / "out", runner="inline")
+    assert len(list(Copy().run(tmp_path / "out", limit=3, runner="inline"))) == 3
+    assert 10_000 < len(list(Copy().run(tmp_path / "out", sample=0.1, runner="inline"))) < 40_000

@@ -252,6 +252,9 @@ def test_a_script_with_main_and_a_module(here, fail, debug):
     os.rename("job.py", "pack/sales.py")
     assert "--job FILE.py:J" in here("replay", status=2).err
     assert "(Pdb) 'a,x'" in debug("p line", flags=["--job", "pack.sales:J"])
+    edit("import json", "from . import __doc__ as unused", "pack/sales.py")
+    cli("-m", "pack.sales", write("in", "a,z\n"), "out", command=[sys.executable, "-B"], status=1)
+    assert "(Pdb) 'a,z'" in debug("p line")
     fail(job="pack.sales:J", data="a,y\n")
     assert "(Pdb) 'a,y'" in debug("p line")
 
@@ -307,3 +310,25 @@ def test_only_a_replay_unpickles(here, fail):
 
 def test_nothing_to_replay(here):
     assert "no failed run" in here("replay", status=2).err
+
+
+def test_json_names_the_command_and_leaves_out_the_pickle(tmp_path):
+    job = write(tmp_path / "job.py", "import howdah\nclass J(howdah.Job):\n map = lambda *_: 1 / 0")
+    failure = json.loads(cli("run", job, job, job.with_name("out"), "--json", status=1).stdout)["failure"]
+    assert failure["command"].startswith("howdah replay 2")
+    assert "evidence" not in failure
+
+
+def test_pdb_is_refused_for_a_cluster(here):
+    assert (
+        "howdah replay" in here("run", "wordcount", write("in", ""), "out", "--pdb", "--runner", "yarn", status=2).err
+    )
+
+
+def test_a_run_that_succeeds_loads_and_keeps_none_of_this(tmp_path):
+    program = "import sys; from howdah.builtin.wordcount import *; WordCount().run(sys.argv[1]); print(*sys.modules)"
+    loaded = cli("-c", program, write(tmp_path / "in", "a\n"), command=[sys.executable]).stdout.split()
+    assert "howdah.tasks.map_task" in loaded
+    assert not [name for name in loaded if re.search(r"^pdb$|^howdah.*(debug|evidence|recipe|excerpt|testing)", name)]
+    with History() as history:
+        assert history.attachment(history.find().id, "replay") is None

@@ -56,22 +56,22 @@ def job_class(kept: Mapping[str, Any]) -> type[Job]:
 
 
 def load_script(file: str) -> ModuleType:
-    """A script without a `__main__` guard would start its runs again, so only its definitions are executed."""
+    """One without a `__main__` guard would start its runs again, so only its definitions are executed."""
+    source = Path(file).read_bytes()
+    tree = ast.parse(source, file)
+    is_guarded = any(isinstance(node, ast.If) and "__name__" in _names(node.test) for node in tree.body)
+    if is_guarded or b".run(" not in source:
+        return modules.import_job_file(Path(file))
     name = f"{SCRIPT}_{zlib.crc32(os.fsencode(file)):08x}"
     if name in sys.modules:
         return sys.modules[name]
-    tree = ast.parse(Path(file).read_bytes(), file)
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = file
     sys.path.insert(0, os.path.dirname(file))
-    is_guarded = any(isinstance(node, ast.If) and "__name__" in _names(node.test) for node in tree.body)
     arguments, sys.argv = sys.argv, [file]
     try:
         with modules.loading(file):
-            if is_guarded:
-                exec(compile(tree, file, "exec", dont_inherit=True), vars(module))
-            else:
-                _define(tree, module, file)
+            _define(tree, module, file)
     except BaseException:
         del sys.modules[name]
         raise
@@ -86,7 +86,7 @@ def _define(tree: ast.Module, module: ModuleType, file: str) -> None:
     futures = [node for node in tree.body if isinstance(node, ast.ImportFrom) and node.module == "__future__"]
     for node in tree.body:
         code = compile(ast.Module([*futures, node], []), file, "exec", dont_inherit=True)
-        if isinstance(node, _DEFINITIONS):
+        if all(isinstance(part, _DEFINITIONS) for part in (node.body if isinstance(node, ast.Try) else [node])):
             exec(code, vars(module))
         elif isinstance(node, ast.Assign | ast.AnnAssign) and used & _names(node, ast.Store):
             with contextlib.suppress(Exception, SystemExit):  # It needs the driver, so the run's own value serves.

@@ -76,7 +76,9 @@ def _spread(format: InputFormat, files: Sequence[InputFile], fraction: float, co
             splits += _head(format, file, fraction, conf)
         elif starts and starts[0] + width > 0:
             splits.append(Split.whole(file))
-    return splits
+    if counted(format, splits, 1, conf):
+        return splits
+    return [split for file in files for split in _head(format, file, fraction, conf)]  # Its blocks all fell between.
 
 
 def _head(format: InputFormat, file: InputFile, fraction: float, conf: Configuration) -> list[Split]:
