@@ -106,3 +106,11 @@ def test_built_in_sort(options, expected, tmp_path):
 def test_built_in_grep_between_standard_streams():
     done = cli("run", "grep", "-", "-", "--pattern", r"dfs\.(\w+)", "--group", 1, input="dfs.b dfs.c\nx dfs.c dfs.a\n")
     assert done.stdout == "2\tc\n1\ta\n1\tb\n"
+
+
+def test_csv_on_standard_output_has_one_header(tmp_path):
+    write(
+        tmp_path / "job.py", "import howdah\nclass Rows(howdah.Job):\n def map(self, at, line): yield None, {'n': line}"
+    )
+    options = ["--output-format=csv", "-Dmapred.max.split.size=2"]
+    assert cli("run", "job.py", "-", "-", *options, input="1\n2\n3\n", cwd=tmp_path).stdout == "n\n1\n2\n3\n"

@@ -4,7 +4,7 @@ import sys
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["run"] and "--help" not in sys.argv:
+    if sys.argv[1:2] in (["run"], ["streaming"]) and "--help" not in sys.argv:
         from howdah.worker_start import start_spare_worker
 
         start_spare_worker()

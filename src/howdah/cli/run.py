@@ -17,7 +17,7 @@ from howdah.cli.job_command import JobCommand, with_inputs
 from howdah.cli.reporting import run_command
 from howdah.driver.choice import choose_runner, is_debugger_attached
 from howdah.driver.request import STANDARD_STREAM
-from howdah.driver.standard_output import standard_output_kept_clean
+from howdah.driver.standard_output import as_one_stream, standard_output_kept_clean
 from howdah.errors import UsageError
 from howdah.job import Chain
 from howdah.job.finding import Target
@@ -35,6 +35,7 @@ def _run(job: Chain, launch: Launch, paths: Sequence[str], overwrite: bool = Fal
     if as_json and output == STANDARD_STREAM:
         raise UsageError("--json and the output - both need standard output. Give a folder as the output.")
     request = dataclasses.replace(with_inputs(launch, inputs), output=output, overwrite=overwrite).request(job)
+    request = as_one_stream(request) if output == STANDARD_STREAM else request
     runner = choose_runner(request.conf).name
     if runner != "local":
         stop_spare_worker()

@@ -7,9 +7,12 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
+from howdah.conf import keys
+from howdah.driver.request import RunRequest
 from howdah.driver.result import Result
-from howdah.errors import HowdahError
+from howdah.errors import HowdahError, UsageError
 from howdah.units import MIB
 
 
@@ -25,6 +28,20 @@ def standard_output_kept_clean() -> Iterator[None]:
         sys.stdout.flush()
         os.dup2(saved, 1)
         os.close(saved)
+
+
+def as_one_stream(request: RunRequest) -> RunRequest:
+    """A format with a header or a footer gets one part, since several would not make one file."""
+    *earlier, last = request.steps
+    if last.output_format.has_joinable_parts:
+        return request
+    if last.reducers not in ("auto", 0, 1):
+        raise UsageError(
+            f"Standard output can hold only one {type(last.output_format).__name__} file, and {last.name} has "
+            f"{last.reducers} reducers. Give a folder as the output."
+        )
+    conf = last.conf.with_values({} if last.reducers else {keys.SPLIT_MIN: 1 << 60}, "the output -")
+    return replace(request, steps=[*earlier, replace(last, conf=conf, reducers=1 if last.reducers else 0)])
 
 
 def print_parts(result: Result) -> None:

@@ -190,6 +190,9 @@ class OutputFormat:
     streams_values = False
     """Whether its writer takes a `Streamed` value in place of a tuple."""
 
+    has_joinable_parts = False
+    """Whether its files, laid end to end, are one file of the format."""
+
     def write(self, stream: BinaryIO, key: Any, value: Any) -> None:
         """Write one pair. The stream compresses if the run asks for that."""
         raise UsageError(f"{type(self).__name__} needs a method write(self, stream, key, value).")

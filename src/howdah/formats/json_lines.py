@@ -24,6 +24,8 @@ _decode = msgspec.json.Decoder().decode
 class JsonLines(TextualInAndOut):
     """In: a line's byte offset, and its value. Out: the value, or {"key": ..., "value": ...} if there is a key."""
 
+    has_joinable_parts = True
+
     schema: Mapping[str, Any] | None = None
     """For frames: the fields to take, and the Polars type of each."""
 

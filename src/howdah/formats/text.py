@@ -35,6 +35,7 @@ class Text(TextualInAndOut):
     """Give lines as bytes."""
 
     streams_values = True
+    has_joinable_parts = True
 
     def read(self, split: Split, context: ReadContext) -> Iterator[Batch]:
         for lines in LineReader(split, context, self.settings(context.conf)).runs():
