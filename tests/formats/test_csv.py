@@ -76,7 +76,7 @@ def test_large_files_as_records_and_as_frames(tmp_path, pieces):
 def test_regular_rows_become_frames_without_python_objects(tmp_path, monkeypatch, row):
     path = write(tmp_path / "in", b"x,y\n" + row * 9000)
     expected = [tuple(row.values()) for row in values(path, "csv")]
-    monkeypatch.delattr("howdah.formats.csv_table.Table._quick_batch")
+    monkeypatch.delattr("howdah.formats.csv.table.Table._quick_batch")
     assert rows(path, "csv") == expected
 
 

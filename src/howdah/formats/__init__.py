@@ -19,7 +19,7 @@ from howdah.formats.previews import preview
 from howdah.formats.registry import input_format, output_format
 
 if TYPE_CHECKING:
-    from howdah.formats.csv_format import Csv, Tsv
+    from howdah.formats.csv import Csv, Tsv
     from howdah.formats.json_lines import JsonLines
     from howdah.formats.parquet import Parquet
     from howdah.formats.records import Records

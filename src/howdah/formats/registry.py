@@ -15,7 +15,7 @@ F = TypeVar("F", InputFormat, OutputFormat)
 T = TypeVar("T")
 
 MODULES = {
-    "Csv": "csv_format",
+    "Csv": "csv",
     "JsonLines": "json_lines",
     "KeyValueText": "text",
     "NLines": "text",
@@ -24,7 +24,7 @@ MODULES = {
     "Records": "records",
     "SequenceFile": "sequencefile",
     "Text": "text",
-    "Tsv": "csv_format",
+    "Tsv": "csv",
     "WholeFiles": "whole_files",
 }
 """Each class is imported at first use."""

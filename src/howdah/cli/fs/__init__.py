@@ -8,14 +8,14 @@ from typing import Any
 
 import click
 
-from howdah.cli import fs_changing, fs_copying, fs_listing, fs_printing
-from howdah.cli.fs_shell import Subcommand
+from howdah.cli.fs import changing, copying, listing, printing
+from howdah.cli.fs.shell import Subcommand
 from howdah.cli.generic import conf_options
 from howdah.errors import did_you_mean
 
 _COMMANDS = {
     found.name or "": found
-    for module in (fs_listing, fs_printing, fs_copying, fs_changing)
+    for module in (listing, printing, copying, changing)
     for found in vars(module).values()
     if isinstance(found, Subcommand)
 }

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import click
 
-from howdah.cli.fs_shell import Item, Shell, flag, paths_argument, say, subcommand
+from howdah.cli.fs.shell import Item, Shell, flag, paths_argument, say, subcommand
 from howdah.fs import FileStatus
 
 _readable = flag("-h", "readable", help="Show sizes such as 1.5 M.")

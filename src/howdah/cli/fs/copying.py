@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import click
 
-from howdah.cli.fs_printing import is_bookkeeping
-from howdah.cli.fs_shell import Item, Shell, flag, subcommand
+from howdah.cli.fs.printing import is_bookkeeping
+from howdah.cli.fs.shell import Item, Shell, flag, subcommand
 from howdah.fs import Uri
 from howdah.fs.filesystem import os_error
 from howdah.fs.glob import is_pattern

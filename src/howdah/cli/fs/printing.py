@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from howdah.cli.fs_shell import Item, Shell, flag, paths_argument, require_file, say, subcommand
+from howdah.cli.fs.shell import Item, Shell, flag, paths_argument, require_file, say, subcommand
 from howdah.units import KIB
 
 _BOOKKEEPING = re.compile(r"_SUCCESS|\..+\.crc")

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from howdah.formats.base import InputFile, ReadContext, Split
-from howdah.formats.csv_rows import Dialect
+from howdah.formats.csv.rows import Dialect
 from howdah.formats.endings import LINE_ENDS
 from howdah.formats.lines import LineReader
 from howdah.formats.textual import TextSettings

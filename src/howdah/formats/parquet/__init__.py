@@ -21,8 +21,8 @@ from howdah.formats.base import (
     Split,
     Writer,
 )
-from howdah.formats.parquet_columns import Side, converted, unified, weights
-from howdah.formats.parquet_footer import MAGIC, Footer, RowGroup, Struct
+from howdah.formats.parquet.columns import Side, converted, unified, weights
+from howdah.formats.parquet.footer import MAGIC, Footer, RowGroup, Struct
 from howdah.lazy import np, pl
 from howdah.units import MIB
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from howdah.errors import DataError, brief
-from howdah.formats.csv_rows import Dialect, RowParser
+from howdah.formats.csv.rows import Dialect, RowParser
 from howdah.formats.lines import Bad, Lines
 from howdah.formats.textual import TextSettings
 

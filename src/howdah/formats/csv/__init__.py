@@ -12,9 +12,9 @@ from howdah.columns import Pairs
 from howdah.conf import Configuration, keys
 from howdah.errors import JobError, UsageError, brief
 from howdah.formats.base import Batch, FrameBatch, InputFile, ReadContext, Split, Writer
-from howdah.formats.csv_header import HEADER, Options
-from howdah.formats.csv_rows import Dialect
-from howdah.formats.csv_table import Table
+from howdah.formats.csv.header import HEADER, Options
+from howdah.formats.csv.rows import Dialect
+from howdah.formats.csv.table import Table
 from howdah.formats.rendering import to_text
 from howdah.formats.text_writer import not_utf8, printable_columns, printed
 from howdah.formats.textual import TextualInAndOut

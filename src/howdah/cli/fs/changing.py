@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import click
 
-from howdah.cli.fs_shell import Item, Shell, flag, paths_argument, say, subcommand
+from howdah.cli.fs.shell import Item, Shell, flag, paths_argument, say, subcommand
 from howdah.fs import permissions
 
 _recursive = flag("-R", "recursive", help="Change everything under a folder too.")

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from howdah.errors import brief
 from howdah.formats.base import Batch, FrameBatch, ReadContext, Split
-from howdah.formats.csv_header import TITLE_ADVICE, Options, first_row
-from howdah.formats.csv_rows import Dialect, RowParser
-from howdah.formats.csv_splitting import RowStarts
+from howdah.formats.csv.header import TITLE_ADVICE, Options, first_row
+from howdah.formats.csv.rows import Dialect, RowParser
+from howdah.formats.csv.splitting import RowStarts
 from howdah.formats.endings import LINE_ENDS
 from howdah.formats.lines import CHUNK_BYTES, FRAME_BYTES, Bad, LineReader, Lines
 from howdah.formats.textual import NO_LIMIT
