@@ -13,6 +13,7 @@ RUNNERS = {
     "local": "howdah.runners.local:LocalRunner",
     "inline": "howdah.runners.inline:InlineRunner",
     "yarn": "howdah.runners.yarn.runner:YarnRunner",
+    "spark": "howdah.runners.spark.runner:SparkRunner",
 }
 
 

@@ -65,10 +65,10 @@ def main() -> NoReturn:
         plan: Plan = pickle.load(file)
     if plan.conf.get("hadoop.security.authentication", "simple") == "simple":
         os.environ["HADOOP_USER_NAME"] = os.environ["USER"]  # The process itself may run as the NodeManager.
-    run = _Attempt(plan, task, number, source, sink)
+    run = RemoteAttempt(plan, task, number, source, sink)
     outcome = run.outcome()
     outcome.result.host = os.environ.get("NM_HOST", "")
-    outcome.log = _tail(log)
+    outcome.log = log_tail(log)
     if outcome.result.failure:
         print(outcome.result.failure, file=sys.stderr, flush=True)
     run.mailbox.finish(run.key, outcome)
@@ -76,7 +76,7 @@ def main() -> NoReturn:
     os._exit(1 if outcome.result.failure else 0)
 
 
-class _Attempt:
+class RemoteAttempt:
     def __init__(self, plan: Plan, task: Task, number: int, source: BinaryIO, sink: BinaryIO) -> None:
         self._plan, self._task, self._source, self._sink = plan, task, source, sink
         self.key = AttemptKey(task.phase, task.number, number)
@@ -139,7 +139,7 @@ def _divert_output() -> str:
     return path
 
 
-def _tail(path: str) -> str:
+def log_tail(path: str) -> str:
     with open(path, "rb") as log:
         left_out = log.seek(max(0, os.path.getsize(path) - _LOG_TAIL_BYTES))
         text = log.read().decode(errors="replace")
