@@ -22,7 +22,8 @@ def spark_context(name, *modules):
         ("spark.driver.bindAddress", "127.0.0.1"),
     ]
     files = [str(Path(__file__).with_name(module)) for module in modules]
-    return SparkContext(f"local[{CORES}]", name, pyFiles=files, conf=SparkConf().setAll(settings))
+    master = os.environ.get("BENCHMARK_SPARK_MASTER", f"local[{CORES}]")
+    return SparkContext(master, name, pyFiles=files, conf=SparkConf().setAll(settings))
 
 
 class Loop:
