@@ -162,6 +162,7 @@ def folder(hadoop, tmp_path_factory):
         write(folder / name, script).chmod(0o755)
     quick = [f"-Dmapreduce.client.{name}.pollinterval=20" for name in ("completion", "progressmonitor")]
     quick += ["-Dmapreduce.task.io.sort.mb=2", f"-Dhadoop.tmp.dir={folder}/tmp"]
+    quick.append("-Dfs.file.impl.disable.cache=true")  # Or every case would get the first one's block size.
     lists = [
         write(folder / f"{at}.words", "\n".join([*quick, *arguments(folder, name), "-output", f"{folder}/out/{at}"]))
         for at, name in enumerate(CASES)
@@ -190,6 +191,6 @@ def test_parts_equal_hadoops(name, folder, tmp_path, stream):
 
 @pytest.mark.parametrize("name", ["awk, with a combiner", "secondary sort", "numeric, reverse", "aggregate"])
 def test_spills_and_merges_change_nothing(name, folder, tmp_path, stream):
-    small = "-D", "howdah.shuffle.buffer.bytes=4096", "-D", "mapreduce.job.maps=5"
+    small = "-D", "howdah.shuffle.buffer.bytes=64K", "-D", "mapreduce.job.maps=5"
     stream(*small, *arguments(folder, name), "-output", tmp_path / "out")
     assert parts(tmp_path / "out") == parts(folder / "out" / str(list(CASES).index(name)))

@@ -171,3 +171,8 @@ def test_sort_options_without_their_class_are_pointed_out(run, capsys):
     run("-D mapreduce.partition.keycomparator.options=-r -mapper cat")
     assert text_of("out") == "a\t\nb\t\nb\t\n"
     assert "does nothing, as in Hadoop" in capsys.readouterr().err
+
+
+def test_standard_input_and_output():
+    done = cli("streaming", "-input", "-", "-output", "-", "-mapper", "cat", "-reducer", "uniq", input="b\na\nb\n")
+    assert done.stdout == "a\t\nb\t\n"

@@ -30,6 +30,7 @@ CHUNK_BYTES = MIB
 _PIPE_BYTES = 256 * KIB
 _WORD = re.compile(r""""([^"]*)"|'([^']*)'|([^ "']+)|(["'])""")
 _COUNTER = re.compile(r"counter:([^,]*),([^,]*),([+-]?[0-9]{1,19})")
+_SECONDS_TO_STOP = 5
 _STATUS_SECONDS = 3
 _LINES_KEPT = 40
 _LONGEST_LINE_KEPT = 1000
@@ -70,9 +71,9 @@ class Program:
         """`chunks` is read in another thread. Close the iterator to stop the program."""
         process = self._start()
         try:
-            self._in_thread(self._feed, process.stdin, chunks)
-            self._in_thread(self._drain_output, process.stdout)
-            self._in_thread(self._drain_errors, process.stderr)
+            self._in_thread(process, self._feed, process.stdin, chunks)
+            self._in_thread(process, self._drain_output, process.stdout)
+            self._in_thread(process, self._drain_errors, process.stderr)
             while self._running:
                 kind, content = self._events.get()
                 if kind == "output":
@@ -113,15 +114,8 @@ class Program:
 
     def _popen(self, *program: str) -> subprocess.Popen[bytes]:
         pipe = subprocess.PIPE
-        # In a session of its own, a script can be stopped with all that it has started.
-        process = subprocess.Popen(
-            [*program, *self._words[1:]],
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            env=self._environment,
-            start_new_session=True,
-        )
+        words = [*program, *self._words[1:]]
+        process = subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=pipe, env=self._environment)
         if sys.platform == "linux":
             import fcntl
 
@@ -131,23 +125,22 @@ class Program:
         return process
 
     def _stop(self, process: subprocess.Popen[bytes]) -> None:
-        if process.returncode is None:
-            if sys.platform == "win32":
-                process.kill()
-            else:
-                with contextlib.suppress(ProcessLookupError, PermissionError):  # All of it has ended by itself.
-                    os.killpg(process.pid, signal.SIGKILL)
-        while self._running:
-            self._running -= self._events.get()[0] == "end"
+        _kill(process)
+        with contextlib.suppress(queue.Empty):  # A process that has lost its parent may hold a pipe open for ever.
+            while self._running:
+                self._running -= self._events.get(timeout=_SECONDS_TO_STOP)[0] == "end"
         process.wait()
 
-    def _in_thread(self, work: Callable[..., None], stream: IO[bytes] | None, *arguments: object) -> None:
+    def _in_thread(
+        self, process: subprocess.Popen[bytes], work: Callable[..., None], stream: IO[bytes] | None, *arguments: object
+    ) -> None:
         def run() -> None:
             failure = None
             try:
                 work(stream, *arguments)
             except BaseException as error:
                 failure = error
+                _kill(process)  # Before its pipe closes, which it would take for an ordinary end.
             with contextlib.suppress(OSError):  # Closing writes what is buffered, which the program may not want.
                 cast(IO[bytes], stream).close()
             self._events.put(("end", failure))
@@ -220,6 +213,18 @@ class _Reports:
         if found := _COUNTER.fullmatch(report.strip()):
             self._context.count(found[1].strip(), found[2], int(found[3]) * times)
         return bool(found)
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    """With all that it has started."""
+    if process.returncode is None:
+        import psutil
+
+        with contextlib.suppress(psutil.Error):
+            parent = psutil.Process(process.pid)
+            for member in [parent, *parent.children(recursive=True)]:
+                with contextlib.suppress(psutil.Error):
+                    member.kill()
 
 
 def _ending(status: int) -> str:
