@@ -10,14 +10,15 @@ from howdah.job.finding import find_job
 
 pytestmark = pytest.mark.matrix
 NAMES = sorted(str(file.relative_to(EXAMPLES)) for pattern in ("*.py", "batch/*.py") for file in EXAMPLES.glob(pattern))
+FIXTURES = {"local": [], "spark": ["context", "master"], "yarn": ["yarn_home"]}
 SPLIT = "mapreduce.input.fileinputformat.split.maxsize"
 
 
-@pytest.mark.parametrize("runner", ["local", "spark", "yarn"])
+@pytest.mark.parametrize("runner", FIXTURES)
 @pytest.mark.parametrize("name", NAMES)
-def test_example_equals_inline(name, runner, context, request, tmp_path):
-    if runner != "local":
-        request.getfixturevalue({"spark": "master", "yarn": "yarn_home"}[runner])
+def test_example_equals_inline(name, runner, request, tmp_path):
+    for fixture in FIXTURES[runner]:
+        request.getfixturevalue(fixture)
     generate = [sys.executable, ROOT / "benchmarks/generate.py"]
     cli((EXAMPLES / name).stem, tmp_path / "in", "--mb", 0.1, command=generate)
     job, source = find_job(str(EXAMPLES / name))(), local(tmp_path / "in")

@@ -6,13 +6,15 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import EXAMPLES, WordCount, cli, is_alive, parts, wait_for, write
+from support import EXAMPLES, cli, is_alive, parts, wait_for, write
 from yarn_support import PATIENCE, contents, last_run, local, put, start
 
 from benchmarks.spark_cluster import free_port
 from howdah.errors import HowdahError, UsageError
+from howdah.job.finding import find_job
 
 WORD_COUNT = EXAMPLES / "wordcount.py", EXAMPLES / "data/wordcount.txt"
+WordCount = find_job(str(WORD_COUNT[0]))
 
 
 def test_a_run_is_quiet_and_sparks_settings_reach_it(spark, master, tmp_path):
@@ -80,3 +82,33 @@ def test_local_files_travel_through_hdfs(on_yarn, master, hdfs_home, tmp_path):
     options = "--runner=spark", "--master", "yarn" if on_yarn else master, "-Dspark.executor.instances=1"
     cli("run", WORD_COUNT[0], *sources, f"{hdfs_home}/out", "--reducers=2", *options, timeout=PATIENCE)
     assert contents(f"{hdfs_home}/out") == contents(local(tmp_path / "local"))
+
+
+def test_without_java_the_error_says_so(master, tmp_path, monkeypatch):
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    said = cli("run", *WORD_COUNT, tmp_path / "out", "--runner=spark", "--master", master, status=1).stderr
+    assert "Spark needs Java 17" in said
+    assert "Traceback" not in said
+
+
+@pytest.mark.matrix
+def test_one_process_can_start_spark_twice(master):
+    for reducers in (1, 2):
+        found = WordCount().run(WORD_COUNT[1], runner="spark", master="local[2]", reducers=reducers)
+        assert dict(found) == dict(WordCount().run(WORD_COUNT[1]))
+        assert not [child for child in psutil.Process().children() if "SparkSubmit" in " ".join(child.cmdline())]
+
+
+@pytest.mark.matrix
+def test_ctrl_c_while_spark_starts(spark, master, tmp_path):
+    def jvms():
+        return [child for child in psutil.Process(client.pid).children() if child.name() == "java"]
+
+    options = "--runner=spark", "--master", master
+    with start("run", *WORD_COUNT, tmp_path / "out", *options, log=tmp_path / "log") as client:
+        (jvm,) = wait_for(jvms, PATIENCE)
+        client.send_signal(signal.SIGINT)
+
+    assert client.returncode == 130
+    assert "Traceback" not in (tmp_path / "log").read_text()
+    assert not is_alive(jvm)

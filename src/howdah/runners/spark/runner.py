@@ -30,7 +30,8 @@ from howdah.runners.yarn.task import ENVIRONMENT, Plan, manifest_line
 from howdah.units import GIB, MIB
 
 _UNKNOWN_SLOTS = 16
-_LEAST_TASK_BYTES = 8 * MIB
+# Tasks that turn out to wait for one another must each repay the start of a process.
+_LEAST_TASK_BYTES = 32 * MIB
 _SECONDS_BEFORE_EXCUSE = 30
 _USE_HDFS = "Keep the files in HDFS, or name one with --cluster NAME or HADOOP_CONF_DIR for Howdah to copy through."
 
@@ -64,7 +65,8 @@ class SparkRunner(ClusterRunner):
         self._specs = specs
         if not self._staging:
             _refuse_object_stores([file.uri for file in files] + [f.uri for spec in specs for f in spec.side_files])
-        slots = min(self._slots(), sum(file.size for file in files) // _LEAST_TASK_BYTES)
+        total = sum(file.size for file in files)
+        slots = self._known_slots() or min(_UNKNOWN_SLOTS, total // _LEAST_TASK_BYTES)
         self.capacity = Capacity(max(1, slots), self._buffer_bytes)
 
     def sample(self, step: Step, task: MapTask) -> TaskResult:
@@ -94,14 +96,14 @@ class SparkRunner(ClusterRunner):
                 with contextlib.suppress(OSError):  # A later run will.
                     self._storage.filesystem(self._private_folder).delete(self._private_folder)
 
-    def _slots(self) -> int:
+    def _known_slots(self) -> int | None:
         """Never from the executors that have registered so far, which would vary the number of parts."""
         for key in ("spark.default.parallelism", "spark.cores.max"):
             if key in self._conf:
                 return self._conf.integer(key, minimum=1)
         if local := re.fullmatch(r"local(?:\[(\d+|\*).*)?", self._session.master):
             return usable_cores() if local[1] == "*" else int(local[1] or 1)
-        return _UNKNOWN_SLOTS
+        return None
 
     def _run(self, step: Step, maps: Sequence[MapTask], target: packaging.Target) -> list[TaskResult]:
         if not self._bundle or self._bundle.target != target:
