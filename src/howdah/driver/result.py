@@ -47,7 +47,7 @@ class Result:
     def file_uris(self, name: str = "part") -> list[Uri]:
         from urllib.parse import unquote
 
-        pattern = re.compile(re.escape(name) + r"-[mr]-\d{5}(\.[\w.]+)?")
+        pattern = re.compile(re.escape(name) + r"(-[mr])?-\d{5}(\.[\w.]+)?")
         return [self._uri / file for file in self.files if pattern.fullmatch(unquote(file))]
 
     def __fspath__(self) -> str:
