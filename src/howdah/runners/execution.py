@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import logging
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from howdah.conf import keys
 from howdah.plan import MapTask, Step, Task, TaskResult
 from howdah.runners.phases import Phase
 from howdah.shuffle.runs import runs_of_partition
 from howdah.tasks import Attempt, run_map_task, run_reduce_task
+from howdah.tasks.ticking import every
 
 _REPORT_SECONDS = 0.2
 
@@ -23,20 +23,10 @@ def execute(phase: Phase, task: Task, attempt: Attempt, report: Callable[[float]
         return run_reduce_task(phase.step, task, attempt, lambda: runs_of_partition(phase.spills, task.number))
 
 
-@contextmanager
-def reporting(attempt: Attempt, report: Callable[[float], None], seconds: float = _REPORT_SECONDS) -> Iterator[None]:
-    def watch() -> None:
-        while not finished.wait(seconds):
-            report(attempt.progress())
-
-    finished = threading.Event()
-    watcher = threading.Thread(target=watch, name="howdah progress", daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        finished.set()
-        watcher.join()
+def reporting(
+    attempt: Attempt, report: Callable[[float], None], seconds: float = _REPORT_SECONDS
+) -> AbstractContextManager[None]:
+    return every(seconds, lambda: report(attempt.progress()))
 
 
 def configure_logging(step: Step) -> None:

@@ -15,6 +15,7 @@ from types import FrameType
 
 from howdah.tasks.context import TaskContext
 from howdah.tasks.failure import is_framework_file, is_standard_library
+from howdah.tasks.ticking import every
 
 _SECONDS_BETWEEN_SAMPLES = 0.004
 _LINES = 100
@@ -24,24 +25,20 @@ _LINES = 100
 def profiled(context: TaskContext, base: FrameType) -> Iterator[None]:
     """Leaves the profile in the result. Frames above `base` are those of whoever started the run."""
     seconds: defaultdict[tuple[str, int, str], float] = defaultdict(float)
-    thread, finished = threading.get_ident(), threading.Event()
+    thread, last = threading.get_ident(), time.perf_counter()
     is_own = _own_files(context.job)
 
     def sample() -> None:
-        last = time.perf_counter()
-        while not finished.wait(_SECONDS_BETWEEN_SAMPLES):
-            place = _own_line(sys._current_frames()[thread], base, is_own)
-            # A long call into C keeps this thread waiting, so a sample stands for all the time since the last.
-            earlier, last = last, time.perf_counter()
-            seconds[place or ("", 0, _own_work(context.position.activity))] += last - earlier
+        nonlocal last
+        place = _own_line(sys._current_frames()[thread], base, is_own)
+        # A long call into C keeps this thread waiting, so a sample stands for all the time since the last.
+        earlier, last = last, time.perf_counter()
+        seconds[place or ("", 0, _own_work(context.position.activity))] += last - earlier
 
-    sampler = threading.Thread(target=sample, name="howdah profile", daemon=True)
-    sampler.start()
     try:
-        yield
+        with every(_SECONDS_BETWEEN_SAMPLES, sample):
+            yield
     finally:
-        finished.set()
-        sampler.join()
         context.result.profile = [
             [os.path.basename(file), line, function, linecache.getline(file, line).strip(), spent]
             for (file, line, function), spent in Counter(seconds).most_common(_LINES)

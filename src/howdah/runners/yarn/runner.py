@@ -9,6 +9,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol, runtime_checkable
 
 from howdah import packaging
 from howdah.errors import HowdahError
@@ -53,6 +54,13 @@ class Submission:
     mailbox: Uri | None = None
 
 
+@runtime_checkable
+class SubmitsItself(Protocol):
+    """A job that needs no Python on the nodes, as those of `howdah streaming` do not."""
+
+    def _run_on_cluster(self, runner: YarnRunner, step: Step, maps: Sequence[MapTask]) -> list[TaskResult]: ...
+
+
 class YarnRunner(ClusterRunner):
     def __init__(self, setup: RunSetup) -> None:
         self._setup, self._storage, self.observer = setup, setup.storage, setup.observer
@@ -86,8 +94,8 @@ class YarnRunner(ClusterRunner):
 
     def run_step(self, step: Step, maps: Sequence[MapTask]) -> list[TaskResult]:
         """Follows the submission that it was given, if there is one."""
-        if plain := getattr(step.spec.state.job, "_run_on_cluster", None):  # `howdah streaming` needs no Python there.
-            return plain(self, step, maps)  # type: ignore[no-any-return]
+        if isinstance(job := step.spec.state.job, SubmitsItself):
+            return job._run_on_cluster(self, step, maps)
         try:
             return self._run(step, maps)
         except _UnfitNode as unfit:
