@@ -8,7 +8,7 @@ from support import WordCount, cli, write
 import howdah
 from howdah.conf import Configuration, Layer, load_configuration
 from howdah.driver.choice import choose_runner
-from howdah.home import data_folder
+from howdah.history import History
 
 
 def xml(path, final=(), **values):
@@ -142,8 +142,8 @@ def test_a_run_is_recorded_without_its_secrets(tmp_path):
         "plain": "visible",
     }
     result = Signs(api_key="hunter2").run(write(tmp_path / "in", "a"), conf=secrets)
-    (file,) = data_folder().glob("*.sqlite")
-    database = sqlite3.connect(file)
+    with History() as history:
+        database = sqlite3.connect(history.file)
     dump = "\n".join(database.iterdump())
     assert database.execute("PRAGMA user_version").fetchone() >= (1,)
     database.close()

@@ -52,3 +52,13 @@ def test_a_key_hashes_alike_however_it_is_stored(keys):
     typed, pickled = Items.from_list(keys), Items.pickled(keys)
     assert typed.shape != pickled.shape
     assert partition.hashes(typed).tolist() == partition.hashes(pickled).tolist()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_many_strings_sort_as_python_sorts_them(seed):
+    r = random.Random(seed)
+    start, longest = r.choice(["", "https://example.org/"]), r.choice([2, 12])
+    rows = [[start + "".join(r.choices("\0aé日", k=r.randrange(longest + 1))) for _ in range(2)] for _ in range(3000)]
+    is_descending = bool(seed % 2)
+    order = sorting.stable_order([pl.Series(column) for column in zip(*rows, strict=True)], [is_descending] * 2)
+    assert order.tolist() == sorted(range(3000), key=rows.__getitem__, reverse=is_descending)

@@ -127,3 +127,8 @@ def test_failure_names_the_file_and_the_lines(tmp_path):
     assert "failed in map_batch" in str(caught.value)
     assert f"{tmp_path / 'in'}:501" in str(caught.value)
     assert "lines 501 to 601" in str(caught.value)
+
+
+def test_text_that_starts_like_a_compressed_file_is_text(tmp_path):
+    job = type("Copies", (howdah.Job,), {"map_batch": lambda self, frame: frame})()
+    assert list(run(job, tmp_path, ["x^2", "", "y"])) == [(0, "x^2"), (4, ""), (5, "y")]

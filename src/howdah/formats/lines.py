@@ -63,10 +63,13 @@ class Lines(NamedTuple):
         """None if some line does not decode."""
         endings = self.reader.settings.endings
         try:
-            text = pl.Series([endings.uniform(self.data)], dtype=pl.Binary).cast(pl.String)
+            if endings is LINE_ENDS:  # Behind a blank line, Polars cannot take the first bytes for a codec's.
+                lines = pl.read_lines(b"\n" + endings.uniform(self.data)).to_series().slice(1).rechunk()
+            else:
+                text = pl.Series([endings.uniform(self.data)], dtype=pl.Binary).cast(pl.String)
+                lines = text.str.split(endings.text)[0]
         except pl.exceptions.PolarsError:
             return None
-        lines: pl.Series = text.str.split(endings.text)[0]
         return lines.head(len(self.offsets))
 
     def decoded(self, line: bytes) -> str | Bad:
@@ -110,6 +113,8 @@ class LineReader:
     def runs(self, size: int = CHUNK_BYTES) -> Generator[Lines, None, None]:
         """Lines, about `size` bytes at a time, but for those skipped at the top of the file."""
         settings, count = self.settings, 0
+        if self.split.limit is not None and self.split.limit < 1000:  # A sample's window.
+            size = min(size, _READ_AHEAD_BYTES)
         encoding = encodings.UTF_8 if settings.is_converted_first else settings.encoding
         skipped = settings.skip_lines and settings.skip_lines - self._lines_before(settings.skip_lines)
         for offset, chunk in self.chunks(size):

@@ -16,6 +16,7 @@ from howdah.shuffle.order import KeyOrder, identity_columns
 from howdah.shuffle.partition import Partitioner
 from howdah.shuffle.runs import write_spill
 from howdah.shuffle.sorting import group_rows, group_starts, spans, stable_order
+from howdah.units import MIB
 
 Combiner: TypeAlias = Callable[[Block, int], Iterator[Block]]
 """Given a block, and the fewest values worth combining. It gives at least one block, whose keys may repeat and be in
@@ -25,6 +26,7 @@ any order, but each key's values keep theirs."""
 _SORTING_BYTES = 8
 # A call of the combiner costs as much as carrying this many pairs over to the next round.
 _WORTH_COMBINING = 8
+_CACHE_BYTES = 16 * MIB
 _VALUES_AT_ONCE = 1 << 18
 
 
@@ -47,6 +49,20 @@ class _Groups(NamedTuple):
         marks = np.arange(_VALUES_AT_ONCE, ends[-1] if len(ends) else 0, _VALUES_AT_ONCE)
         for start, stop in pairwise(dict.fromkeys([0, *np.searchsorted(ends, marks).tolist(), len(groups)])):
             yield self.block(groups[start:stop])
+
+
+class _Held:
+    def __init__(self) -> None:
+        self.pieces: list[Pairs] = []
+        self.bytes = 0
+
+    def add(self, pairs: Pairs, pinned_bytes: int = 0) -> None:
+        self.pieces.append(pairs)
+        self.bytes += pairs.total_bytes() + _SORTING_BYTES * len(pairs.keys) + pinned_bytes
+
+    def take(self) -> Pairs:
+        pieces, self.pieces, self.bytes = self.pieces, [], 0
+        return Pairs.concat(pieces)
 
 
 class MapOutputBuffer:
@@ -72,44 +88,48 @@ class MapOutputBuffer:
         self._combiner = combiner
         self._inspect_keys = inspect_keys
         self._label = label
-        self._held: list[Pairs] = []
-        self._held_bytes = 0
+        self._held = _Held()
+        self._fresh = _Held()
+        self._combines_early = combiner is not None
 
     def add(self, pairs: Pairs, pinned_bytes: int = 0) -> None:
         """`pinned_bytes` is memory that the pairs may keep alive: Polars' substrings are views of the whole."""
-        self._hold(pairs)
-        self._held_bytes += pinned_bytes
-        if self._held_bytes >= self._buffer_bytes:
+        (self._fresh if self._combines_early else self._held).add(pairs, pinned_bytes)
+        if self._fresh.bytes > min(_CACHE_BYTES, self._buffer_bytes // 4):
+            self._combine_early()
+        if self._held.bytes >= self._buffer_bytes:
             self._make_room(must_spill=False)
 
     def finish(self) -> list[str]:
         """The spill files, in the order of their pairs."""
-        if self._held:
+        self._held.pieces += self._fresh.pieces
+        self._fresh = _Held()
+        if self._held.pieces:
             self._make_room(must_spill=True)
         return self.spills
 
-    def _hold(self, pairs: Pairs) -> None:
-        self._held.append(pairs)
-        self._held_bytes += pairs.total_bytes() + _SORTING_BYTES * len(pairs.keys)
+    def _combine_early(self) -> None:
+        """While pairs are still in the processor's cache, frequent keys are far cheaper to group. Stops if few are."""
+        assert self._combiner is not None
+        pairs = self._fresh.take()
+        fewer = self._combined(self._grouped(pairs)[0], self._combiner, _WORTH_COMBINING).to_pairs()
+        self._combines_early = 3 * len(fewer.keys) < 2 * len(pairs.keys)
+        if len(fewer.keys):
+            self._held.add(Pairs(*(side.compacted() for side in fewer)))
 
     def _make_room(self, *, must_spill: bool) -> None:
-        pairs = Pairs.concat(self._held)
-        self._held, self._held_bytes = [], 0
-        groups, is_sorted = self._grouped(pairs)
-        count = len(pairs.keys)
-        del pairs
+        groups, is_sorted = self._grouped(self._held.take())
         if self._combiner:
-            groups, is_sorted = self._combined(groups, self._combiner, 2 if must_spill else _WORTH_COMBINING), False
-            if not len(groups.counts):
+            block, count = self._combined(groups, self._combiner, 2), len(groups.values)
+            del groups
+            if not len(block):
                 return
             # While combining frees most of the buffer, sorting and writing can wait.
-            if not must_spill and 2 * len(groups.values) < count:
-                self._hold(
-                    Pairs(*(side.compacted() for side in groups.block(np.arange(len(groups.counts))).to_pairs()))
-                )
-                if self._held_bytes < self._buffer_bytes * 2 // 3:
-                    return
-                self._held, self._held_bytes = [], 0
+            if not must_spill and 2 * len(block.values) < count and block.total_bytes() < self._buffer_bytes // 3:
+                self._held.add(Pairs(*(side.compacted() for side in block.to_pairs())))
+                return
+            rows = np.arange(len(block.values))
+            groups, is_sorted = _Groups(block.keys, block.bounds[:-1], block.counts, rows, block.values), False
         self._spill(groups, is_sorted)
 
     def _grouped(self, pairs: Pairs) -> tuple[_Groups, bool]:
@@ -124,12 +144,12 @@ class MapOutputBuffer:
         counts = np.diff(starts, append=len(rows)).astype(np.int32)
         return _Groups(pairs.keys.take(rows[starts]), starts, counts, rows, pairs.values), is_sorted
 
-    def _combined(self, groups: _Groups, combiner: Combiner, fewest: int) -> _Groups:
+    def _combined(self, groups: _Groups, combiner: Combiner, fewest: int) -> Block:
         blocks = groups.blocks(np.arange(len(groups.counts)))
         block = Block.concat([combined for block in blocks for combined in combiner(block, fewest)])
         self.counters.add(counters.COMBINE_INPUT_RECORDS, len(groups.values))
         self.counters.add(counters.COMBINE_OUTPUT_RECORDS, len(block.values))
-        return _Groups(block.keys, block.bounds[:-1], block.counts, np.arange(len(block.values)), block.values)
+        return block
 
     def _spill(self, groups: _Groups, is_sorted: bool) -> None:
         order = np.arange(len(groups.counts)) if is_sorted else stable_order(*self._order.columns(groups.keys))

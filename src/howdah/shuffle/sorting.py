@@ -2,44 +2,72 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
 from howdah.columns.items import Numbers
 from howdah.lazy import np, pl
 
+_FEWEST_STRINGS = 2000
+# Strings that repeat this often are ranked; others are told apart by their first bytes.
+_REPEATS_WORTH_RANKING = 4
+
 
 def stable_order(columns: Sequence[pl.Series], descending: Sequence[bool]) -> Numbers:
     """The row numbers in sorted order.
 
-    Leading integer columns are packed into one word with the row number, for NumPy's vectorised sort, which is several
-    times as fast as any that compares. Only the rows that they leave tied are compared.
+    As much of the leading columns as fits is packed into one word with the row number, for NumPy's vectorised sort,
+    which is several times as fast as any that compares. Only the rows that this leaves tied are compared.
     """
     size = len(columns[0])
     if size < 2:
         return np.arange(size)
-    words, free_bits, packed = None, 64 - _row_bits(size), 0
+    words, free_bits, settled = None, 64 - _row_bits(size), 0
     for column, is_descending in zip(columns, descending, strict=True):
-        if not column.dtype.is_integer() or column.has_nulls():
+        numbers, is_exact = _as_numbers(column)
+        if numbers is None:
             break
-        numbers = column.to_numpy().astype(np.int64, copy=False)
-        low, high = int(numbers.min()), int(numbers.max())
-        bits = (high - low).bit_length()
-        if bits > free_bits:
-            break
+        low, high = numbers.min(), numbers.max()
         digits = (high - numbers if is_descending else numbers - low).view(np.uint64)
+        bits = (int(high) - int(low)).bit_length()
+        if bits > free_bits:
+            digits >>= np.uint64(bits - free_bits)
+            bits, is_exact = free_bits, False
         words = digits if words is None else (words << np.uint64(bits)) | digits
-        free_bits, packed = free_bits - bits, packed + 1
+        free_bits, settled = free_bits - bits, settled + is_exact
+        if not is_exact or not free_bits:
+            break
     if words is None:
         return _compared_order(columns, descending)
     order = _sort_words(words)
-    if packed < len(columns):
+    if settled < len(columns):
         same = words[1:] == words[:-1]
         tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
         if len(tied):
             rows = order[tied]
-            rest = [pl.Series(words[tied]), *gather(columns[packed:], rows)]
-            order[tied] = rows[_compared_order(rest, [False, *descending[packed:]])]
+            rest = [pl.Series(words[tied]), *gather(columns[settled:], rows)]
+            order[tied] = rows[_compared_order(rest, [False, *descending[settled:]])]
     return order
+
+
+def _as_numbers(column: pl.Series) -> tuple[Numbers | None, bool]:
+    """Numbers that are ordered as the column is, and whether they are equal only where it is."""
+    if column.has_nulls() or column.dtype.is_float():
+        return None, False
+    if column.dtype not in (pl.String, pl.Binary):
+        return column.to_physical().to_numpy().astype(np.int64, copy=False), True
+    if len(column) < _FEWEST_STRINGS:
+        return None, False
+    if (column.approx_n_unique() or 0) * _REPEATS_WORTH_RANKING > len(column):
+        data = column.cast(pl.Binary)
+        shared = len(os.path.commonprefix([data.min(), data.max()]))  # type: ignore[type-var]
+        heads = (data.bin.slice(shared, 8) + pl.Series([bytes(8)])).bin.head(8)
+        return heads.bin.reinterpret(dtype=pl.UInt64, endianness="big").to_numpy(), False
+    rows, starts = group_rows([column])
+    ranks, numbers = np.empty(len(starts), np.int64), np.empty(len(column), np.int64)
+    ranks[stable_order(gather([column], rows[starts]), [False])] = np.arange(len(starts))
+    numbers[rows] = np.repeat(ranks, np.diff(starts, append=len(rows)))
+    return numbers, True
 
 
 def group_rows(columns: Sequence[pl.Series]) -> tuple[Numbers, Numbers]:
