@@ -15,7 +15,7 @@ from benchmarks import ROOT, BenchmarkError, outputs
 from benchmarks.generate import generate
 from benchmarks.process import Command, Run, execute
 
-CUT_OFF_FACTOR = 1.2
+CUT_OFF_FACTOR = 1.0
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ mode on every core, without its optional native libraries. Dask and mrjob cannot
 over all parts. A ratio is the other's time over Howdah's. The large sort buffer of the tuned Hadoop only costs it
 time on 1 KB, so that job also runs with Hadoop's default buffer.
 
-Hadoop runs first. Any other peer is cut off at 1.2 times the best peer's time so far, since it cannot be the fastest,
+Hadoop runs first. Any other peer is cut off at the best peer's time so far, since it cannot be the fastest,
 and sits out the later rounds. If it never finished, it is shown as "> N s".
 """
 
@@ -27,6 +27,7 @@ CONTENDERS = {
     "default-buffer": "Hadoop, default buffer",
     "howdah": "Howdah",
     "one-reducer": "Howdah, one reducer",
+    "other": "Howdah, other Python",
     "dask": "Dask",
     "pyspark": "PySpark",
     "mrjob": "mrjob",
@@ -40,6 +41,7 @@ RATIOS = {
     TO_HADOOP: ("Howdah", ("Hadoop",)),
     TO_FASTEST: ("Howdah", PEERS),
     "One reducer to Hadoop": ("Howdah, one reducer", ("Hadoop",)),
+    "Other Python to Hadoop": ("Howdah, other Python", ("Hadoop",)),
     "Built-in sum to Hadoop": ("Howdah, built-in sum", ("Hadoop",)),
     "Vectorised to Hadoop": ("Howdah vectorised", ("Hadoop",)),
     "Vectorised to Polars": ("Howdah vectorised", ("Polars",)),
@@ -50,6 +52,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--mb", type=float, default=200, help="size of each input (default: %(default)s)")
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, metavar="WORKLOAD", help="some of: %(choices)s")
     parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, metavar="NAME", help="some of: %(choices)s")
+    parser.add_argument("--other-python", metavar="PATH", help="also run Howdah on this interpreter, which has it")
     parser.add_argument("--full", action="store_true", help="cut no peer off")
 
 
@@ -58,7 +61,15 @@ def run(args: Namespace, bench: Bench, report: Report) -> None:
     present = {contender.name for entrants in fields.values() for contender in entrants}
     if "Hadoop" in present:
         report.note(f"Hadoop {contenders.hadoop_version()}")
-    names = ("Howdah", "Howdah, one reducer", *PEERS, "Howdah, built-in sum", "Howdah vectorised", "Polars")
+    names = (
+        "Howdah",
+        "Howdah, one reducer",
+        "Howdah, other Python",
+        *PEERS,
+        "Howdah, built-in sum",
+        "Howdah vectorised",
+        "Polars",
+    )
     compared = [column for column, (ours, theirs) in RATIOS.items() if ours in present and present.intersection(theirs)]
     report.table("Workload", *(name for name in names if name in present), *compared)
     results = {}
@@ -93,6 +104,9 @@ def field(bench: Bench, workload: str, args: Namespace) -> list[Contender]:
         able["mrjob"] = lambda: contenders.mrjob(job, source)
     if workload == SMALL:
         able["default-buffer"] = lambda: contenders.hadoop(bench, job, source, CONTENDERS["default-buffer"], 100)
+    if args.other_python:
+        start = [args.other_python, "-m", "howdah", "run", plain, source]
+        able["other"] = lambda: Contender(CONTENDERS["other"], lambda output: [*start, output])
     if workload == "wordcount":
         summing = ROOT / "benchmarks" / "jobs" / "wordcount_sum.py"
         able["sum"] = lambda: contenders.howdah(CONTENDERS["sum"], summing, source)

@@ -1,7 +1,8 @@
 """MapReduce for Python: debug a job with breakpoints, run it fast on one machine, submit it to Hadoop."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+
+TYPE_CHECKING = False  # Importing typing would delay the start of the first worker.
 
 __version__ = "0.1.0"
 
@@ -45,7 +46,7 @@ def __dir__() -> list[str]:
 
 if not TYPE_CHECKING:
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
         if name in ("formats", "testing"):
             return importlib.import_module(f"howdah.{name}")
         for home, names in _HOMES.items():

@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import sys
 
 
@@ -11,4 +13,5 @@ def main() -> None:
     from howdah.cli.commands import howdah_command
     from howdah.cli.reporting import run_command
 
+    atexit.register(gc.freeze)  # Spares the exit a collection of everything that was imported.
     run_command(howdah_command, None, "howdah")

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
+from typing import cast
 
 from howdah.columns.items import Numbers
 from howdah.lazy import np, pl
@@ -58,9 +58,10 @@ def _as_numbers(column: pl.Series) -> tuple[Numbers | None, bool]:
         return column.to_physical().to_numpy().astype(np.int64, copy=False), True
     if len(column) < _FEWEST_STRINGS:
         return None, False
-    if (column.approx_n_unique() or 0) * _REPEATS_WORTH_RANKING > len(column):
+    if cast(int, column.approx_n_unique()) * _REPEATS_WORTH_RANKING > len(column):
         data = column.cast(pl.Binary)
-        shared = len(os.path.commonprefix([data.min(), data.max()]))  # type: ignore[type-var]
+        lowest, highest = cast(bytes, data.min()), cast(bytes, data.max())
+        shared = next((at for at, byte in enumerate(lowest) if byte != highest[at]), len(lowest))
         heads = (data.bin.slice(shared, 8) + pl.Series([bytes(8)])).bin.head(8)
         return heads.bin.reinterpret(dtype=pl.UInt64, endianness="big").to_numpy(), False
     rows, starts = group_rows([column])
@@ -80,8 +81,9 @@ def group_rows(columns: Sequence[pl.Series]) -> tuple[Numbers, Numbers]:
     starts = group_starts(columns, order)
     # Two different rows with one hash may be interleaved: sort all the rows that have such a hash.
     inner = starts[1:]
-    collided = np.unique(words[inner[words[inner] == words[inner - 1]]])
+    collided = words[inner[words[inner] == words[inner - 1]]]
     if len(collided):
+        collided = np.unique(collided)
         firsts = np.searchsorted(words, collided)
         tied = spans(firsts, np.searchsorted(words, collided, side="right") - firsts)
         rows = order[tied]
