@@ -49,7 +49,7 @@ class Merger:
         held = 0
         for run in runs:
             size = min(run.size, block_bytes(self._buffer_bytes))
-            if held + size > self._buffer_bytes // 2 and len(batches[-1]) >= _FEWEST_RUNS_AT_ONCE:
+            if held + size > self._buffer_bytes // 4 and len(batches[-1]) >= _FEWEST_RUNS_AT_ONCE:
                 batches.append([])
                 held = 0
             batches[-1].append(run)
@@ -68,7 +68,7 @@ class Merger:
 
     def _merged(self, runs: Sequence[Run], *, is_last_pass: bool) -> Iterator[Block]:
         """Each round loads blocks from whichever run has got least far, and emits all up to where that run now is."""
-        round_bytes = min(self._buffer_bytes // 2, max(_ROUND_BYTES, 3 * len(runs) * block_bytes(self._buffer_bytes)))
+        round_bytes = min(self._buffer_bytes // 4, max(_ROUND_BYTES, 3 * len(runs) * block_bytes(self._buffer_bytes)))
         readers = [run.blocks() for run in runs]
         unread = [run.size for run in runs]
         total = sum(unread)

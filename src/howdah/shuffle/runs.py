@@ -52,8 +52,8 @@ class Run(NamedTuple):
 
 
 def block_bytes(buffer_bytes: int) -> int:
-    """Small enough that a merge can hold a block from each of a hundred runs."""
-    return max(1, min(512 * KIB, buffer_bytes // 128))
+    """Small enough that a block from each of a hundred runs takes a quarter of the buffer."""
+    return max(1, min(512 * KIB, buffer_bytes // 384))
 
 
 def write_run(stream: BinaryIO, blocks: Iterable[Block], buffer_bytes: int, label: bytes = b"") -> Run:
