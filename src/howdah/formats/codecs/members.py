@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import zlib
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
@@ -72,6 +73,20 @@ class Deflate(_Members):
 
     def compressor(self) -> Compressor:
         return _isal_compressor(wbits=15)
+
+    # It is Hadoop's default for a SequenceFile's single values, where setting up ISA-L's state is most of the work.
+
+    def compress(self, data: bytes) -> bytes:
+        return library("isal.isal_zlib").compress(data) if len(data) <= _SMALL_BYTES else super().compress(data)  # type: ignore[no-any-return]
+
+    def decompress(self, data: bytes, limit: int) -> bytes:
+        member = zlib.decompressobj()
+        try:
+            content = member.decompress(data, _SMALL_BYTES)
+        except zlib.error:
+            return super().decompress(data, limit)
+        is_whole = member.eof and not member.unused_data and len(content) <= limit
+        return content if is_whole else super().decompress(data, limit)
 
 
 class Bzip2(_Members):
