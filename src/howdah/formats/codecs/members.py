@@ -77,7 +77,7 @@ class Deflate(_Members):
     # It is Hadoop's default for a SequenceFile's single values, where setting up ISA-L's state is most of the work.
 
     def compress(self, data: bytes) -> bytes:
-        return library("isal.isal_zlib").compress(data) if len(data) <= _SMALL_BYTES else super().compress(data)  # type: ignore[no-any-return]
+        return library("isal.isal_zlib").compress(data) if len(data) <= _SMALL_BYTES else super().compress(data)
 
     def decompress(self, data: bytes, limit: int) -> bytes:
         member = zlib.decompressobj()
