@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
 from pathlib import Path
 
 from howdah.conf import Configuration, keys
@@ -12,6 +13,7 @@ from howdah.runners.runner import Capacity
 from howdah.units import GIB, MIB, format_size
 
 DRIVER_BYTES = 48 * MIB
+_POLARS_BYTES = 32 * MIB
 # A task's process peaks at about this much, plus so many times its buffer.
 _PROCESS_BYTES = 120 * MIB
 _COPIES_OF_BUFFER = 5
@@ -24,8 +26,11 @@ _SMALLEST_TASK = _PROCESS_BYTES + _COPIES_OF_BUFFER * _SMALLEST_BUFFER
 def local_capacity(conf: Configuration, *, in_process: bool) -> Capacity:
     wanted = 1 if in_process else conf.integer(keys.WORKERS, usable_cores(), minimum=1)
     memory = conf.size(keys.MEMORY, _default_memory(wanted))
-    slots = max(1, min(wanted, (memory - DRIVER_BYTES) // _SMALLEST_TASK))
-    return Capacity(slots, buffer_bytes(conf, (memory - DRIVER_BYTES) // slots, reserved=DRIVER_BYTES))
+    room = memory - DRIVER_BYTES
+    if "polars" in sys.modules and not in_process:  # A vectorised job's file has loaded it here too.
+        room = max(room - _POLARS_BYTES, min(room, _SMALLEST_TASK))
+    slots = max(1, min(wanted, room // _SMALLEST_TASK))
+    return Capacity(slots, buffer_bytes(conf, room // slots, reserved=DRIVER_BYTES))
 
 
 def buffer_bytes(conf: Configuration, task_bytes: int, reserved: int = 0) -> int:

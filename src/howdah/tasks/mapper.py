@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
@@ -19,8 +20,12 @@ from howdah.tasks.expressions import ColumnNames
 from howdah.tasks.looping import calls_of
 from howdah.tasks.position import Position, RecordPosition
 from howdah.tasks.vectorised import FramePosition, checked_keys
+from howdah.units import KIB
 
 B = TypeVar("B", Batch, FrameBatch)
+# A job may blow a frame up many times over, as splitting lines into words does.
+_FRAMES_IN_BUFFER = 24
+_SMALLEST_FRAME_BYTES = 128 * KIB
 
 
 class Mapper:
@@ -59,10 +64,14 @@ class Mapper:
             yield calls(position.keys, batch.values) if calls else [zip(position.keys, batch.values, strict=True)]
 
     def _frame_chunks(self, batches: Iterator[tuple[Split, FrameBatch]]) -> Iterator[Pairs]:
-        for split, batch in batches:
-            self._context.position = FramePosition(split, batch)
-            self.frame_bytes = int(batch.frame.estimated_size())
-            yield from self.names.pairs_of(self._context.job.map_batch(batch.frame), "map_batch")
+        limit = max(_SMALLEST_FRAME_BYTES, self._context.step.buffer_bytes // _FRAMES_IN_BUFFER)
+        for split, (whole, place) in batches:
+            rows = math.ceil(whole.height / max(1, math.ceil(whole.estimated_size() / limit)))
+            for start in range(0, whole.height, rows):
+                frame = whole.slice(start, rows)
+                self._context.position = FramePosition(split, FrameBatch(frame, partial(_shifted, place, start)))
+                self.frame_bytes = int(frame.estimated_size())
+                yield from self.names.pairs_of(self._context.job.map_batch(frame), "map_batch")
         self.frame_bytes = 0
 
     def _batches(
