@@ -1,8 +1,14 @@
 import os
+import signal
 
 import pytest
 
 pytest_plugins = ["hadoop_cluster"]
+
+
+def pytest_configure():
+    """A shell starts background commands with Ctrl-C ignored, which the tests' processes would inherit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

@@ -64,7 +64,7 @@ def stuck_run(tmp_path):
     def start(*more):
         settings = ["-Dmapred.max.split.size=2", "-Dhowdah.shuffle.buffer.bytes=50000", "-Dhowdah.scratch.dir=scratch"]
         command = [*HOWDAH, "run", "job.py", "in", "out", "--workers=2", *settings, *more]
-        driver = psutil.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, preexec_fn=reset_interrupt)
+        driver = psutil.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE)
         started.append(driver)
         wait_for(lambda: len(list(tmp_path.glob("started-*"))) == 2)
         started.extend(driver.children(recursive=True))
@@ -73,10 +73,6 @@ def stuck_run(tmp_path):
     yield start
     for process in filter(is_alive, started):
         process.kill()
-
-
-def reset_interrupt():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A shell that runs the tests in the background ignores it.
 
 
 def leftovers(folder):
