@@ -80,7 +80,7 @@ class Lines(NamedTuple):
 
     def batch(self, values: list[Any]) -> Batch:
         """Of one value for each line."""
-        return Batch(self.offsets.tolist(), values, self.place)
+        return Batch(self.offsets.data, values, self.place)  # Most jobs ignore offsets, so none is made an int yet.
 
     def sifted(self, records: Iterable[tuple[int, Any]]) -> Iterator[Batch]:
         """From values, each with the line where it starts. A `Bad` one is reported after those before it are used."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import inspect
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from types import GeneratorType, TracebackType
 from typing import Any
 
@@ -14,7 +14,7 @@ from howdah.columns.pickling import snapshot
 from howdah.columns.shapes import Shape
 from howdah.errors import JobError, brief
 from howdah.lazy import np
-from howdah.tasks.capture_loop import capture_loop
+from howdah.tasks.capture_loop import Lane, Layout
 from howdah.units import KIB
 
 _CHUNK_PAIRS = 16_384
@@ -40,6 +40,9 @@ class Capture:
         self._limit_bytes = min(limit_bytes, _CHUNK_BYTES)
         self._keys = _Side(check_key)
         self._values = _Side(None)
+        self._lanes: dict[Layout, Lane] = {}
+        self.lane: Lane | None = None
+        """That of the latest chunk. It has room only while a chunk is waiting for the job's next pair."""
 
     def chunks(self, pairs: Iterable[Any]) -> Iterator[Pairs]:
         pairs = iter(pairs)
@@ -56,11 +59,11 @@ class Capture:
     def _chunk(self, first: Any, rest: Iterator[Any]) -> Pairs:
         check_pair(first)
         keys, values = self._keys, self._values
-        keys.start(first[0])
-        values.start(first[1])
-        loop = capture_loop(keys.shape, values.shape, shuffled=self._check_key is not None)
-        arguments = check_pair, keys.add_odd, values.add_odd, *keys.columns, *values.columns
-        loop((first,), *arguments)
+        layout = Layout(keys.expect(first[0]), values.expect(first[1]), self._check_key is not None)
+        lane = self.lane = self._lanes.get(layout) or self._lanes.setdefault(layout, Lane(layout))
+        keys.columns, values.columns = lane.keys, lane.values
+        helpers = check_pair, keys.add_odd, values.add_odd
+        lane.loop((first,), *helpers)
         counted = estimated_bytes = 0
         # The size is estimated from the last pair of each stride, and strides shorten as pairs grow.
         while (count := len(keys.columns[0])) > counted:
@@ -70,7 +73,9 @@ class Capture:
             if room <= 0 or count == _CHUNK_PAIRS:
                 break
             counted = count
-            loop(islice(rest, min(4 * count, _STRIDE_PAIRS, _CHUNK_PAIRS - count, room // pair_bytes + 1)), *arguments)
+            lane.room.cell_contents = min(4 * count, _STRIDE_PAIRS, _CHUNK_PAIRS - count, room // pair_bytes + 1) - 1
+            lane.loop(rest, *helpers)
+            lane.room.cell_contents = 0
         return Pairs(keys.finish(), values.finish())
 
 
@@ -84,10 +89,10 @@ class _Side:
         self._check = check
         self._odd: dict[int, bytes] = {}
 
-    def start(self, first: Any) -> None:
+    def expect(self, first: Any) -> Shape:
         shape = shapes.shape_of(self._check(first) if self._check else first)
         self.shape = shapes.unify(shape, self.shape) or shape
-        self.columns = [[] for _ in shapes.leaves(self.shape)]
+        return self.shape
 
     def add_odd(self, item: Any, pair: object) -> None:
         if type(pair) is not tuple:
@@ -112,7 +117,9 @@ class _Side:
 
     def finish(self) -> Items:
         items = Items.from_leaves(self.shape, self.columns)
-        odd, self._odd, self.odd_bytes, self.columns = self._odd, {}, 0, []
+        odd, self._odd, self.odd_bytes = self._odd, {}, 0
+        for column in self.columns:
+            column.clear()
         if not odd:
             return items
         others = Items.from_leaves(shapes.PICKLED, [list(odd.values())])

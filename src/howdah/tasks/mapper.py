@@ -53,15 +53,18 @@ class Mapper:
                 chunks = self._frame_chunks(self._batches(splits, format.read_frames))
                 yield from checked_keys(chunks) if self._context.step.reducers else chunks
             else:
-                yield from capture.chunks_of_calls(self._calls(mapper, self._batches(splits, format.read)))
+                yield from capture.chunks_of_calls(self._calls(mapper, self._batches(splits, format.read), capture))
 
-    def _calls(self, declared: Any, batches: Iterator[tuple[Split, Batch]]) -> Iterator[Iterable[Iterable[Any]]]:
+    def _calls(
+        self, declared: Any, batches: Iterator[tuple[Split, Batch]], capture: Capture
+    ) -> Iterator[Iterable[Iterable[Any]]]:
         context = self._context
         mapper = context.method(declared) if isinstance(declared, str) else declared and as_generator(declared, "map")
-        calls = mapper and calls_of(self._bad_records.guarded(mapper), sum(split.length for split in self._splits))
+        size = sum(split.length for split in self._splits)
+        calls = mapper and calls_of(self._bad_records.guarded(mapper), size, capture, takes_keys=False)
         for split, batch in batches:
             position = context.position = RecordPosition(split, batch)
-            yield calls(position.keys, batch.values) if calls else [zip(position.keys, batch.values, strict=True)]
+            yield calls(batch.keys, position.values) if calls else [zip(batch.keys, position.values, strict=True)]
 
     def _frame_chunks(self, batches: Iterator[tuple[Split, FrameBatch]]) -> Iterator[Pairs]:
         limit = max(_SMALLEST_FRAME_BYTES, self._context.step.buffer_bytes // _FRAMES_IN_BUFFER)

@@ -32,15 +32,15 @@ class KeyPosition(Position):
 
 
 class _Cursor(Position):
-    def __init__(self, activity: str, keys: Sequence[Any]) -> None:
+    def __init__(self, activity: str, keys: Sequence[Any], untaken: Iterator[Any]) -> None:
+        """Whoever calls the job takes one item from `untaken` for each call."""
         super().__init__(activity)
         self._keys = keys
-        self.keys: Iterator[Any] = iter(keys)
-        """Whoever calls the job takes the keys from here."""
+        self._untaken = untaken
 
     @property
     def index(self) -> int:
-        return max(0, len(self._keys) - length_hint(self.keys) - 1)
+        return max(0, len(self._keys) - length_hint(self._untaken) - 1)
 
     @property
     def key(self) -> Any:
@@ -49,7 +49,8 @@ class _Cursor(Position):
 
 class RecordPosition(_Cursor):
     def __init__(self, split: Split, batch: Batch) -> None:
-        super().__init__("map", batch.keys)
+        self.values = iter(batch.values)
+        super().__init__("map", batch.keys, self.values)
         self.split = split
         self.batch = batch
 
@@ -66,7 +67,8 @@ class RecordPosition(_Cursor):
 
 class GroupPosition(_Cursor):
     def __init__(self, activity: str, keys: Sequence[Any], values_at: Callable[[int], Sequence[Any]]) -> None:
-        super().__init__(activity, keys)
+        self.keys = iter(keys)
+        super().__init__(activity, keys, self.keys)
         self._values_at = values_at
 
     @property

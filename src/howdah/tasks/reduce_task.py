@@ -71,17 +71,23 @@ def _chunks(
     context: TaskContext, reducer: BlockReducer | None, groups: Iterator[Block | LargeGroup]
 ) -> Iterator[Pairs]:
     capture, step = Capture(), context.step
-    chunks = _block_chunks(context, reducer, groups) if reducer else capture.chunks_of_calls(_calls(context, groups))
+    chunks = (
+        _block_chunks(context, reducer, groups)
+        if reducer
+        else capture.chunks_of_calls(_calls(context, groups, capture))
+    )
     if reducer and isinstance(step.part_format, Records) and step.part_format is step.spec.output_format:
         # These chunks follow the memory limit, and an output's bytes must not.
         chunks = capture.chunks(pair for chunk in chunks for pair in chunk.to_list())
     return context.between_hooks("reduce", chunks, capture)
 
 
-def _calls(context: TaskContext, groups: Iterator[Block | LargeGroup]) -> Iterator[Iterable[Iterable[Any]]]:
+def _calls(
+    context: TaskContext, groups: Iterator[Block | LargeGroup], capture: Capture
+) -> Iterator[Iterable[Iterable[Any]]]:
     reduce = context.method("reduce")
     assert reduce is not None
-    calls = calls_of(reduce, context.counters.value(counters.REDUCE_SHUFFLE_BYTES))
+    calls = calls_of(reduce, context.counters.value(counters.REDUCE_SHUFFLE_BYTES), capture, takes_keys=True)
     for group in groups:
         if isinstance(group, Block):
             position = context.position = GroupPosition("reduce", group.keys.to_list(), group.values_of)
