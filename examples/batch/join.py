@@ -3,15 +3,17 @@
 import polars as pl
 
 import howdah
+from howdah.formats import Csv
 
 
 class Spending(howdah.Job):
+    input_format = Csv(columns=["tag", "customer", "field"], quote=None)
     reducers = "auto"
 
     def map_batch(self, frame):
-        tag, customer, field = frame["line"].str.split_exact(",", 2).struct.unnest()
-        return pl.select(
-            customer=customer.cast(int),
+        tag, field = pl.col("tag"), pl.col("field")
+        return frame.select(
+            pl.col("customer").cast(int),
             name=pl.when(tag == "C").then(field),
             cents=pl.when(tag == "O").then(field).cast(int),
         )

@@ -3,17 +3,18 @@
 import polars as pl
 
 import howdah
+from howdah.formats import Tsv
 
 
 class Sessions(howdah.Job):
     gap = howdah.Option(1800, help="Seconds of silence that end a session.")
 
+    input_format = Tsv(columns=["user", "time", "page"], quote=None)
     reducers = "auto"
     sort_values = True
 
     def map_batch(self, frame):
-        user, time, page = frame["line"].str.split_exact("\t", 2).struct.unnest()
-        return pl.DataFrame({"user": user, "time": time.cast(int), "is_article": page.str.starts_with("/p/a")})
+        return frame.select("user", pl.col("time").cast(int), is_article=pl.col("page").str.starts_with("/p/a"))
 
     def reduce_batch(self, frame):
         user, time = pl.col("user"), pl.col("time")

@@ -3,16 +3,17 @@
 import polars as pl
 
 import howdah
+from howdah.formats import Csv
 
 
 class SortByScore(howdah.Job):
+    input_format = Csv(columns=["name", "score"], delimiter=" ", quote=None)
     reducers = "auto"
     descending = True
     total_order = True
 
     def map_batch(self, frame):
-        name, score = frame["line"].str.split_exact(" ", 1).struct.unnest()
-        return pl.DataFrame({"score": score.cast(int), "name": name})
+        return frame.select(pl.col("score").cast(int), "name")
 
     def reduce_batch(self, frame):
         return frame.select("name", "score")

@@ -230,3 +230,12 @@ def test_a_row_that_would_lose_data_is_an_error(pairs, format):
 def test_formulas_are_escaped_on_request():
     pairs = [("=1+1", ("-2.5", "@a", -3, "-a"))]
     assert written(pairs, Csv(escape_formulas=True)) == b"'=1+1,-2.5,'@a,-3,'-a\n"
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("wrong", [["a,b", "a,b,c,"], ["a,b,c,", "a,b"], ["", "a,b,c,,,"], ["a,b,c,"]])
+def test_frames_refuse_rows_whose_wrong_widths_cancel_out(tmp_path, wrong, ending):
+    lines = ["x,y,z", *["1,,3"] * 20_000, *wrong]
+    bad = []
+    found = rows(write(tmp_path / "in.csv", ending.join(lines).encode()), Csv(), bad=bad)
+    assert (found, [error.record for error in bad]) == ([("1", "", "3")] * 20_000, list(filter(None, wrong)))

@@ -15,7 +15,7 @@ from howdah.formats.csv.splitting import RowStarts
 from howdah.formats.endings import LINE_ENDS
 from howdah.formats.lines import CHUNK_BYTES, FRAME_BYTES, Bad, LineReader, Lines
 from howdah.formats.textual import NO_LIMIT
-from howdah.lazy import pl
+from howdah.lazy import np, pl
 
 T = TypeVar("T")
 _SMALLEST_FOR_POLARS = 16_384
@@ -41,7 +41,9 @@ class Table:
 
     def _read(self, size: int, quick: Callable[[Lines], T | None], convert: Callable[[Batch], T]) -> Iterator[T]:
         split, settings = self._split, self._options.settings
-        is_whole = split.start == 0 and split.end >= split.file.size
+        # A file of any length has its first row read apart, if it can, since a whole frame is slow to parse for that.
+        is_short = split.file.size <= CHUNK_BYTES or not settings.can_split(split.file)
+        is_whole = split.start == 0 and split.end >= split.file.size and is_short
         top = LineReader(Split.whole(split.file), self._context if is_whole else self._context.uncounted(), settings)
         with closing(top.runs(size if is_whole else 1)) as runs:
             parser = RowParser(runs, self._dialect)
@@ -53,7 +55,9 @@ class Table:
                 yield from map(convert, first.lines.sifted([(0, self._checked(first.cells))]))
             if not is_whole:
                 start = max(start, int(body.offsets[0])) if (body := parser.next_run()) else end
-                own = LineReader(Split(split.file, start, end - start), self._context, settings._replace(skip_lines=0))
+                own = LineReader(
+                    split._replace(start=start, length=end - start), self._context, settings._replace(skip_lines=0)
+                )
                 parser = RowParser(own.runs(size) if start < end else iter(()), self._dialect)
             while lines := parser.next_run():
                 if whole := quick(lines):
@@ -98,20 +102,38 @@ class Table:
 
 
 def _parsed_by_polars(lines: Lines, dialect: Dialect, names: Sequence[str]) -> pl.DataFrame | None:
-    """Polars is lenient, so it is only given lines that are each a correct row, which it cannot misread."""
-    is_suitable = len(lines.data) >= _SMALLEST_FOR_POLARS and dialect.delimiter.isascii() and not dialect.skips_spaces
-    if not is_suitable or (text := lines.as_series()) is None:
+    """Polars is lenient, so what it reads only counts if every line is a correct row, which it cannot misread."""
+    if len(lines.data) < _SMALLEST_FOR_POLARS or not dialect.delimiter.isascii() or dialect.skips_spaces:
         return None
-    delimiter, quote = (f"\\x{ord(character):02x}" for character in (dialect.delimiter, dialect.quote or "\n"))
-    cell = f"(?:{quote}(?:[^{quote}]|{quote}{quote})*{quote}|[^{quote}{delimiter}]*)"
-    options: dict[str, Any] = {"separator": dialect.delimiter, "quote_char": dialect.quote}
+    data = LINE_ENDS.uniform(lines.data)
+    quote = dialect.quote if dialect.quote and dialect.quote.encode() in data else None
+    # A first line of our own keeps Polars from taking the data's first bytes for a codec's or a byte order mark.
+    data = b"%b\n%b" % (dialect.delimiter.join("_" * len(names)).encode(), data)
+    options: dict[str, Any] = {"separator": dialect.delimiter, "quote_char": quote}
     try:
-        is_row = text.str.contains(f"^{cell}(?:{delimiter}{cell}){{{len(names) - 1}}}$")
-        if not is_row.all() or text.str.contains(f"^{delimiter}*$").any():
+        if quote and not _are_quoted_rows(lines, dialect.delimiter, quote, len(names)):
             return None
-        # A first line of our own keeps Polars from taking the data's first bytes for a codec's or a byte order mark.
-        data = b"%b\n%b" % (dialect.delimiter.join("_" * len(names)).encode(), LINE_ENDS.uniform(lines.data))
-        frame = pl.read_csv(data, has_header=False, schema=dict.fromkeys(names, pl.String), **options)
+        frame = pl.read_csv(data, has_header=False, schema=dict.fromkeys(names, pl.String), **options).slice(1)
     except pl.exceptions.PolarsError:
         return None
-    return frame.slice(1).fill_null("") if frame.height == len(text) + 1 else None
+    frame = frame.fill_null("").rechunk()
+    if frame.height != len(lines.offsets):
+        return None
+    filled = sum(column.str.len_bytes().to_numpy() for column in frame)
+    if not np.all(filled):
+        return None
+    if not quote:  # A line is then just its cells, each with a delimiter or an ending.
+        ends = np.cumsum(filled + len(names), dtype=np.int64) + data.index(b"\n")
+        if (
+            ends[-1] != len(data) - data.endswith(b"\n")
+            or (np.frombuffer(data, np.uint8)[ends[:-1]] != ord("\n")).any()
+        ):
+            return None
+    return frame
+
+
+def _are_quoted_rows(lines: Lines, delimiter: str, quote: str, width: int) -> bool:
+    delimiter, quote = (f"\\x{ord(character):02x}" for character in (delimiter, quote))
+    cell = f"(?:{quote}(?:[^{quote}]|{quote}{quote})*{quote}|[^{quote}{delimiter}]*)"
+    text = lines.as_series()
+    return text is not None and text.str.contains(f"^{cell}(?:{delimiter}{cell}){{{width - 1}}}$").all()
