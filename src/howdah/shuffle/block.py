@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise, repeat
+from itertools import chain, islice, pairwise, repeat
 from operator import getitem
 from typing import Any
 
@@ -12,6 +12,8 @@ from howdah.columns import Items, Pairs
 from howdah.columns.items import Numbers
 from howdah.lazy import np
 from howdah.shuffle.sorting import spans
+
+_FEW_REPEATS = 16
 
 
 class Block:
@@ -89,7 +91,16 @@ class Block:
 
     def value_tuples(self) -> Iterator[tuple[Any, ...]]:
         values = self.values.to_list()
-        if self.is_one_each:
-            return zip(values)
+        if len(values) - len(self) < len(self) // _FEW_REPEATS:
+            return chain.from_iterable(self._stretches(iter(values)))
         bounds = self.bounds.tolist()
         return map(getitem, repeat(tuple(values)), map(slice, bounds, bounds[1:]))  # type: ignore[arg-type]
+
+    def _stretches(self, values: Iterator[Any]) -> Iterator[Iterable[tuple[Any, ...]]]:
+        """Keys with one value each, for which zip makes tuples far quicker than slicing does, and those in between."""
+        several, done = np.flatnonzero(self.counts > 1), 0
+        for group, count in zip(several.tolist(), self.counts[several].tolist(), strict=True):
+            yield zip(islice(values, group - done))
+            yield [tuple(islice(values, count))]
+            done = group + 1
+        yield zip(values)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from howdah import counters
 from howdah.columns import Items, Pairs, shapes
@@ -15,12 +15,8 @@ from howdah.shuffle.block import Block
 from howdah.shuffle.order import KeyOrder, identity_columns
 from howdah.shuffle.partition import Partitioner
 from howdah.shuffle.runs import write_spill
-from howdah.shuffle.sorting import group_rows, group_starts, spans, stable_order
+from howdah.shuffle.sorting import group_rows, sorted_groups, spans, stable_order
 from howdah.units import MIB
-
-Combiner: TypeAlias = Callable[[Block, int], Iterator[Block]]
-"""Given a block, and the fewest values worth combining. It gives at least one block, whose keys may repeat and be in
-any order, but each key's values keep theirs."""
 
 # Sorting takes this much for each pair, besides copies of the pair itself.
 _SORTING_BYTES = 8
@@ -28,6 +24,13 @@ _SORTING_BYTES = 8
 _WORTH_COMBINING = 8
 _CACHE_BYTES = 16 * MIB
 _VALUES_AT_ONCE = 1 << 18
+
+
+class Combiner(NamedTuple):
+    shrink: Callable[[Block], Iterable[Block]]
+    """The keys that it gives may repeat and be in any order, but each key's values keep theirs."""
+    is_called_per_key: bool = False
+    """If so, keys with few values are not worth giving to it."""
 
 
 class _Groups(NamedTuple):
@@ -40,8 +43,8 @@ class _Groups(NamedTuple):
     values: Items
 
     def block(self, groups: Numbers) -> Block:
-        rows = self.rows[spans(self.starts[groups], self.counts[groups])]
-        return Block(self.keys.take(groups), self.counts[groups], self.values.take(rows))
+        counts = self.counts[groups]
+        return Block(self.keys.take(groups), counts, self.values.take(self.rows[spans(self.starts[groups], counts)]))
 
     def blocks(self, groups: Numbers) -> Iterator[Block]:
         """The groups in the given order, a stretch at a time, which stays in the cache and needs little memory."""
@@ -112,21 +115,23 @@ class MapOutputBuffer:
         """While pairs are still in the processor's cache, frequent keys are far cheaper to group. Stops if few are."""
         assert self._combiner is not None
         pairs = self._fresh.take()
-        fewer = self._combined(self._grouped(pairs)[0], self._combiner, _WORTH_COMBINING).to_pairs()
-        self._combines_early = 3 * len(fewer.keys) < 2 * len(pairs.keys)
-        if len(fewer.keys):
-            self._held.add(Pairs(*(side.compacted() for side in fewer)))
+        block = self._combined(self._grouped(pairs)[0], self._combiner, _WORTH_COMBINING)
+        self._combines_early = 3 * len(block.values) < 2 * len(pairs.keys)
+        self._hold_again(block)
+
+    def _hold_again(self, combined: Block) -> None:
+        if len(combined):
+            self._held.add(Pairs(*(side.compacted() for side in combined.to_pairs())))
 
     def _make_room(self, *, must_spill: bool) -> None:
         groups, is_sorted = self._grouped(self._held.take())
         if self._combiner:
             block, count = self._combined(groups, self._combiner, 2), len(groups.values)
             del groups
-            if not len(block):
-                return
             # While combining frees most of the buffer, sorting and writing can wait.
-            if not must_spill and 2 * len(block.values) < count and block.total_bytes() < self._buffer_bytes // 3:
-                self._held.add(Pairs(*(side.compacted() for side in block.to_pairs())))
+            is_small = 2 * len(block.values) < count and block.total_bytes() < self._buffer_bytes // 3
+            if (is_small and not must_spill) or not len(block):
+                self._hold_again(block)
                 return
             rows = np.arange(len(block.values))
             groups, is_sorted = _Groups(block.keys, block.bounds[:-1], block.counts, rows, block.values), False
@@ -136,17 +141,16 @@ class MapOutputBuffer:
         """Integers are quickest to sort outright. Other keys are grouped by hash, so only distinct ones are sorted."""
         is_sorted = pairs.keys.shape == shapes.INT and self._order.sort_key is None
         if is_sorted:
-            columns, descending = self._order.columns(pairs.keys)
-            rows = stable_order(columns, descending)
-            starts = group_starts(columns, rows)
+            rows, starts = sorted_groups(*self._order.columns(pairs.keys))
         else:
             rows, starts = group_rows(identity_columns(pairs.keys))
         counts = np.diff(starts, append=len(rows)).astype(np.int32)
         return _Groups(pairs.keys.take(rows[starts]), starts, counts, rows, pairs.values), is_sorted
 
     def _combined(self, groups: _Groups, combiner: Combiner, fewest: int) -> Block:
-        blocks = groups.blocks(np.arange(len(groups.counts)))
-        block = Block.concat([combined for block in blocks for combined in combiner(block, fewest)])
+        has_many = groups.counts >= (fewest if combiner.is_called_per_key else 1)
+        shrunk = [each for block in groups.blocks(np.flatnonzero(has_many)) for each in combiner.shrink(block)]
+        block = Block.concat([groups.block(np.flatnonzero(~has_many)), *shrunk])
         self.counters.add(counters.COMBINE_INPUT_RECORDS, len(groups.values))
         self.counters.add(counters.COMBINE_OUTPUT_RECORDS, len(block.values))
         return block

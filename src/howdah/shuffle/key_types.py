@@ -8,8 +8,9 @@ from typing import Any
 
 from howdah.columns import Items, shapes
 from howdah.errors import JobError, brief
-from howdah.lazy import pl
+from howdah.lazy import np, pl
 from howdah.shuffle import keys
+from howdah.shuffle.sorting import gather, group_starts
 
 # For each form of key, this many different first fields are remembered. That covers every key with a tag in front.
 # Past it, keys are still compared with their neighbours in the reducer.
@@ -92,5 +93,9 @@ def _witnesses(part: Items) -> list[Any]:
     form = [column.is_null() for column in part.columns if column.has_nulls()]
     if others:
         form.append(first.alias("first"))
-    rows = pl.DataFrame(form).select(pl.struct(pl.all()).arg_unique()).to_series() if form else pl.Series([0])
-    return part.take(rows.head(_WITNESSES).to_numpy()).to_list()
+    if not form:
+        return [part.item(0)]
+    # Sorted keys mostly have the form of the one before, and comparing with that is far quicker than hashing.
+    changes = group_starts(form, np.arange(len(part)))
+    rows = pl.DataFrame(gather(form, changes)).select(pl.struct(pl.all()).arg_unique()).to_series()
+    return part.take(changes[rows.head(_WITNESSES).to_numpy()]).to_list()

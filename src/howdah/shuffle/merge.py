@@ -14,7 +14,7 @@ from howdah.shuffle.block import Block
 from howdah.shuffle.key_types import check_neighbours
 from howdah.shuffle.order import KeyOrder
 from howdah.shuffle.runs import Run, block_bytes, write_run
-from howdah.shuffle.sorting import group_starts, stable_order
+from howdah.shuffle.sorting import sorted_groups
 from howdah.units import MIB
 
 # A round this small is sorted within the processor's cache.
@@ -95,14 +95,12 @@ class Merger:
         sizes = np.array([sum(map(len, blocks)) for blocks in held])
         ends = np.cumsum(sizes)
         loaded = Block.concat([block for blocks in held for block in blocks])
-        columns, descending = self._order.columns(loaded.keys)
-        order = stable_order(columns, descending)
+        order, starts = sorted_groups(*self._order.columns(loaded.keys))
         cut = len(order) if slowest is None else int(np.argmax(order == ends[slowest] - 1)) + 1
         left = np.bincount(np.searchsorted(ends, order[cut:], side="right"), minlength=len(held))
         for blocks, count in zip(held, left.tolist(), strict=True):
             blocks[:] = _last_keys(blocks, count)
-        order = order[:cut]
-        starts = group_starts(columns, order)
+        order, starts = order[:cut], starts[: np.searchsorted(starts, cut)]
         counts = loaded.counts[order]
         if len(starts) < len(order):
             counts = np.add.reduceat(counts, starts)

@@ -14,14 +14,27 @@ _REPEATS_WORTH_RANKING = 4
 
 
 def stable_order(columns: Sequence[pl.Series], descending: Sequence[bool]) -> Numbers:
-    """The row numbers in sorted order.
+    """The row numbers in sorted order."""
+    return _sorted(columns, descending)[0]
+
+
+def sorted_groups(columns: Sequence[pl.Series], descending: Sequence[bool]) -> tuple[Numbers, Numbers]:
+    """The row numbers in sorted order, and where each group of equal rows starts in them."""
+    order, words = _sorted(columns, descending)
+    if words is None:
+        return order, group_starts(columns, order)
+    return order, np.flatnonzero(np.append(True, words[1:] != words[:-1]))
+
+
+def _sorted(columns: Sequence[pl.Series], descending: Sequence[bool]) -> tuple[Numbers, Numbers | None]:
+    """The order and, if the rows fitted in one word each, those words in that order.
 
     As much of the leading columns as fits is packed into one word with the row number, for NumPy's vectorised sort,
     which is several times as fast as any that compares. Only the rows that this leaves tied are compared.
     """
     size = len(columns[0])
     if size < 2:
-        return np.arange(size)
+        return np.arange(size), None
     words, free_bits, settled = None, 64 - _row_bits(size), 0
     for column, is_descending in zip(columns, descending, strict=True):
         numbers, is_exact = _as_numbers(column)
@@ -38,7 +51,7 @@ def stable_order(columns: Sequence[pl.Series], descending: Sequence[bool]) -> Nu
         if not is_exact or not free_bits:
             break
     if words is None:
-        return _compared_order(columns, descending)
+        return _compared_order(columns, descending), None
     order = _sort_words(words)
     if settled < len(columns):
         same = words[1:] == words[:-1]
@@ -47,7 +60,7 @@ def stable_order(columns: Sequence[pl.Series], descending: Sequence[bool]) -> Nu
             rows = order[tied]
             rest = [pl.Series(words[tied]), *gather(columns[settled:], rows)]
             order[tied] = rows[_compared_order(rest, [False, *descending[settled:]])]
-    return order
+    return order, words if settled == len(columns) else None
 
 
 def _as_numbers(column: pl.Series) -> tuple[Numbers | None, bool]:

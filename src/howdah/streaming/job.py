@@ -162,14 +162,13 @@ class _Task(contextlib.ExitStack):
 
     def _combiner(self) -> Combiner | None:
         if self._settings.reducer == AGGREGATE:
-            return lambda block, fewest: iter([_combined(block)])
+            return Combiner(lambda block: [_combined(block)])
         command = self._settings.options.combiner
-        return partial(self._combine, command) if command else None
+        return Combiner(partial(self._combine, command)) if command else None
 
-    def _combine(self, command: str, block: Block, fewest: int) -> Iterator[Block]:
+    def _combine(self, command: str, block: Block) -> Iterator[Block]:
         """As in Hadoop, the combiner sees every key, in order, and has the reducer's separators."""
         block = block.take(stable_order(*self._context.key_order().columns(block.keys)))
-        yield block.slice(0, 0)
         chunks = _as_lines([block], self._settings.reduce_input_separator)
         for lines in self._run("combiner", command, chunks):
             yield Block.one_each(*self._pairs(lines, self._settings.reduce_cut))

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from howdah.errors import JobError, brief
-from howdah.lazy import np
 from howdah.shuffle import keys
 from howdah.shuffle.block import Block
 from howdah.shuffle.buffer import Combiner
@@ -23,30 +22,25 @@ def combiner(context: TaskContext, names: ColumnNames) -> Combiner | None:
     on_blocks = block_combiner(context.job, names)
     if on_blocks is None:
         combine = context.method("combine")
-        return combine and partial(_combine_in_python, context, combine)
+        return combine and Combiner(partial(_combine_in_python, context, combine), is_called_per_key=True)
 
-    def shrink(block: Block, fewest: int) -> Iterator[Block]:
+    def shrink(block: Block) -> Iterator[Block]:
         with context.doing("combine"):
             context.position = BlockPosition("combine", block.keys)
             shrunk = on_blocks.shrink(block)
         yield shrunk
 
-    return shrink
+    return Combiner(shrink)
 
 
-def _combine_in_python(
-    context: TaskContext, combine: Callable[..., Iterable[Any]], block: Block, fewest: int
-) -> Iterator[Block]:
-    """A key with under `fewest` values is left alone, and one with very many is combined in pieces."""
-    for piece in block.pieces(MIB):
-        has_many = piece.counts >= fewest
-        yield piece.take(np.flatnonzero(~has_many))
-        if has_many.any():
-            groups = piece.take(np.flatnonzero(has_many))
-            with context.doing("combine"):
-                chunks = list(Capture().chunks(_numbered_values(context, combine, groups)))
-            for numbers, values in chunks:
-                yield Block.one_each(groups.keys.take(numbers.columns[0].to_numpy()), values)
+def _combine_in_python(context: TaskContext, combine: Callable[..., Iterable[Any]], block: Block) -> Iterator[Block]:
+    """A key with very many values is combined in pieces."""
+    capture = Capture()
+    for groups in block.pieces(MIB):
+        with context.doing("combine"):
+            chunks = list(capture.chunks(_numbered_values(context, combine, groups)))
+        for numbers, values in chunks:
+            yield Block.one_each(groups.keys.take(numbers.columns[0].to_numpy()), values)
 
 
 def _numbered_values(
