@@ -68,13 +68,13 @@ def pagerank(on, source):
         return [(page, links), *[(link, rank / len(links)) for link in links]]
 
     def gather(item):
-        links, total = [], 0.0
+        links, shares = [], []
         for received in item[1]:
             if isinstance(received, list):
                 links = received
             else:
-                total += received
-        return item[0], (1 - 0.85 + 0.85 * total, links)
+                shares.append(received)
+        return item[0], (1 - 0.85 + 0.85 * math.fsum(shares), links)
 
     graph = on.map(on.lines(source), parse)
     for _ in range(3):

@@ -1,5 +1,6 @@
 """PageRank in a driver loop, from lines of `page link link ...`: python pagerank.py data/links.txt out"""
 
+import math
 import sys
 
 import howdah
@@ -19,13 +20,13 @@ class Spread(howdah.Job):
             yield link, rank / len(links)
 
     def reduce(self, page, received):
-        links, total = [], 0.0
+        links, shares = [], []
         for item in received:
             if isinstance(item, list):
                 links = item
             else:
-                total += item
-        yield page, (1 - DAMPING + DAMPING * total, links)
+                shares.append(item)
+        yield page, (1 - DAMPING + DAMPING * math.fsum(shares), links)
 
 
 class FirstSpread(Spread):

@@ -6,10 +6,11 @@ import sys
 
 
 def main() -> None:
+    gc.set_threshold(20_000, 20, 20)  # Most of a command's objects come from imports, and are never garbage.
     if sys.argv[1:2] in (["run"], ["streaming"]) and "--help" not in sys.argv:
-        from howdah.worker_start import start_spare_worker
+        from howdah.worker_start import start_spare_workers
 
-        start_spare_worker()
+        start_spare_workers(sys.argv[1:])
     from howdah.cli.commands import howdah_command
     from howdah.cli.reporting import run_command
 

@@ -24,7 +24,7 @@ from howdah.job.finding import Target
 from howdah.job.launch import Launch
 from howdah.plan import JobFailed
 from howdah.runners.terminal import quitting_explained
-from howdah.worker_start import stop_spare_worker
+from howdah.worker_start import stop_spare_workers
 
 
 def _run(job: Chain, launch: Launch, paths: Sequence[str], overwrite: bool = False, as_json: bool = False) -> None:
@@ -38,7 +38,7 @@ def _run(job: Chain, launch: Launch, paths: Sequence[str], overwrite: bool = Fal
     request = as_one_stream(request) if output == STANDARD_STREAM else request
     runner = choose_runner(request.conf).name
     if runner != "local":
-        stop_spare_worker()
+        stop_spare_workers()
     if runner == "inline":
         restart_with_fixed_hashes()
     try:

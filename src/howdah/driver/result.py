@@ -28,6 +28,8 @@ class Result:
         """Summed over the steps."""
         for counters in step_counters:
             self.counters.merge(counters)
+        self.is_private = False
+        """Whether it is records in a temporary folder, which only this user can have written."""
         self._uri = output
         self._format = last.output_format
         self._conf = last.conf

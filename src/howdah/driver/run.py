@@ -45,6 +45,7 @@ def run(request: RunRequest, observers: Sequence[RunObserver] = ()) -> Result:
         with standard_output_kept_clean() if request.output else nullcontext():
             result = Run(request, observers).to(Uri.of_local(folder) / "output")
         if request.output is None:
+            result.is_private = True
             weakref.finalize(result, cleanup.pop_all().close)
         else:
             print_parts(result)

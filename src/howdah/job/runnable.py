@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -46,6 +47,8 @@ class Runnable:
         if not isinstance(self, Runnable):
             raise UsageError("run is a method of a job, not of its class. Write MyJob().run(...).")
         named = {"runner": runner, "workers": workers, "memory": memory, "reducers": reducers, "encoding": encoding}
+        if isinstance(inputs, driver.Result) and inputs.is_private:
+            settings.setdefault("input_format", "records")  # Its pickles are this process's own, so need no vetting.
         launch = Launch(
             inputs={name: as_paths(paths) for name, paths in inputs.items()}
             if isinstance(inputs, Mapping)
@@ -66,10 +69,10 @@ class Runnable:
 
 def run_from_command_line(target: Any, arguments: Sequence[str] | None) -> None:
     from howdah.plan.modules import being_loaded
-    from howdah.worker_start import start_spare_worker
+    from howdah.worker_start import start_spare_workers
 
     if not being_loaded():
-        start_spare_worker()
+        start_spare_workers(list(sys.argv[1:] if arguments is None else arguments))
         from howdah.cli.run import run_script
 
         run_script(target, arguments)

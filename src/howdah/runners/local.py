@@ -18,6 +18,7 @@ from howdah.runners.phases import Phase, must_succeed, run_phases
 from howdah.runners.runner import RunSetup
 from howdah.runners.worker_process import Event, WorkerProcess
 from howdah.units import MIB
+from howdah.worker_start import stop_spare_workers
 
 # Below this, starting a worker takes longer than the job.
 _SMALL_STEP_BYTES = 2 * MIB
@@ -48,6 +49,7 @@ class LocalRunner:
 
             return self._cleanup.enter_context(contextlib.closing(InlineRunner(self._setup))).run_step(step, maps)
         self._start_workers(1 if is_small else self.capacity.slots if maps[0].is_sample else len(maps))
+        stop_spare_workers()
         packed = shipping.pack(step)
         self._cleanup.enter_context(terminal.in_place_of_used_input(maps))
         return run_phases(self._setup, step, maps, lambda phase, tasks: self._run_tasks(packed, phase, tasks))

@@ -11,6 +11,7 @@ from howdah.conf import Configuration, keys
 from howdah.errors import UsageError
 from howdah.runners.runner import Capacity
 from howdah.units import GIB, MIB, format_size
+from howdah.worker_start import usable_cores
 
 DRIVER_BYTES = 48 * MIB
 _POLARS_BYTES = 32 * MIB
@@ -42,10 +43,6 @@ def buffer_bytes(conf: Configuration, task_bytes: int, reserved: int = 0) -> int
         )
     room = (task_bytes - _PROCESS_BYTES) // _COPIES_OF_BUFFER
     return max(1, min(room, conf.size(keys.BUFFER_BYTES, _LARGEST_BUFFER)))
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _default_memory(workers: int) -> int:

@@ -15,7 +15,7 @@ from howdah.plan import JobSpec
 from howdah.streaming.job import Streaming
 from howdah.streaming.program import find_program, split_command
 from howdah.streaming.settings import Options, Settings
-from howdah.worker_start import stop_spare_worker
+from howdah.worker_start import stop_spare_workers
 
 _LOCAL_RUNNERS = "local", "inline"
 
@@ -31,7 +31,7 @@ def streaming_request(options: Options, launch: Launch, warn: Callable[[str], No
     if runner in _LOCAL_RUNNERS:
         _check_programs(settings, spec)
     elif runner == "yarn":
-        stop_spare_worker()
+        stop_spare_workers()
         _check_for_cluster(options)
     else:
         raise UsageError(f"howdah streaming runs locally or on YARN, and not with the runner {runner}.")

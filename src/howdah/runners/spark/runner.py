@@ -20,7 +20,7 @@ from howdah.fs import Storage, Uri
 from howdah.fs.hdfs_errors import hadoop_user
 from howdah.plan import JobFailed, JobSpec, MapTask, Step, TaskResult
 from howdah.runners import staging
-from howdah.runners.memory import buffer_bytes, usable_cores
+from howdah.runners.memory import buffer_bytes
 from howdah.runners.runner import Capacity, ClusterRunner, JobKilled, RunSetup
 from howdah.runners.spark import relay, task
 from howdah.runners.spark.session import Session, first_cause, in_background
@@ -28,6 +28,7 @@ from howdah.runners.yarn.attempts import Attempts
 from howdah.runners.yarn.mailbox import Mailbox
 from howdah.runners.yarn.task import ENVIRONMENT, Plan, manifest_line
 from howdah.units import GIB, MIB
+from howdah.worker_start import usable_cores
 
 _UNKNOWN_SLOTS = 16
 # Tasks that turn out to wait for one another must each repay the start of a process.
