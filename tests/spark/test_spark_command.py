@@ -24,7 +24,7 @@ def test_a_run_is_quiet_and_sparks_settings_reach_it(spark, master, tmp_path):
 
     assert parts(tmp_path / "spark") == parts(tmp_path / "local")
     assert not done.stdout
-    assert not [noise for noise in ("WARN", "INFO", "org.apache", "Stage") if noise in done.stderr]
+    assert not [noise for noise in ("WARN", "INFO", "org.apache", "Stage", "Traceback") if noise in done.stderr]
     assert last_run().state == "succeeded"
     assert wait_for(lambda: [app for app in spark.state()["completedapps"] if app["name"] == "Counting"])
 

@@ -98,10 +98,13 @@ class Session:
         """Even while the context is starting. Afterwards the process can start Spark again, with other settings."""
         from pyspark import SparkContext
 
+        context = self._context.result() if self._context.done() and not self._context.exception() else None
+        if server := getattr(context, "_accumulatorServer", None):
+            server.handle_error = lambda *_: None  # It would print a traceback when the JVM hangs up.
         process.stdin.close()  # The JVM takes that as its sign to stop its context, clean up and exit.
-        if self._context.done() and not self._context.exception():
-            self._context.result()._jsc = None  # So that only Python's half is stopped here, meanwhile.
-            self._context.result().stop()
+        if context:
+            context._jsc = None  # So that only Python's half is stopped here, meanwhile.
+            context.stop()
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(_STOP_SECONDS)
         process.kill()
