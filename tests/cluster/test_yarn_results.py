@@ -113,16 +113,16 @@ def test_local_files_a_helper_a_side_file_and_a_dependency(route, cluster, yarn_
 
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_total_order_that_spills_stays_inside_its_containers(route, cluster, yarn_home, tmp_path, monkeypatch):
-    source = put(f"{yarn_home}/in", generated("sort", 12, tmp_path))
+    source = put(f"{yarn_home}/in", generated("sort", 15, tmp_path))
     conf = take_route(route, cluster, monkeypatch)
-    result = same_as_local(example("sort"), source, f"{yarn_home}/out", tmp_path, reducers=2, memory="200M", conf=conf)
+    result = same_as_local(example("sort"), source, f"{yarn_home}/out", tmp_path, reducers=2, memory="220M", conf=conf)
 
     counters = result.counters
-    assert counters[FRAMEWORK]["Map output bytes"] > 16 << 20  # What 200M leaves for the buffer.
+    assert counters[FRAMEWORK]["Map output bytes"] > 20 << 20  # What 220M leaves for the buffer.
     assert counters[FRAMEWORK]["Spilled Records"] >= counters[FRAMEWORK]["Map output records"]
     assert counters["Job Counters"]["Failed map tasks"] == counters["Job Counters"]["Failed reduce tasks"] == 0
     settings = from_job_history(lambda: api().job_conf(last_run().applications[0].id))
-    assert settings["mapreduce.map.memory.mb"] == "712"
+    assert settings["mapreduce.map.memory.mb"] == "732"
     assert settings["yarn.nodemanager.pmem-check-enabled"] == "true"
     assert settings["yarn.nodemanager.resource.memory.enforced"] == "false"
 

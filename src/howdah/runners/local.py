@@ -68,7 +68,7 @@ class LocalRunner:
 
     def _start_workers(self, count: int) -> None:
         while len(self._idle) + len(self._busy) < min(count, self.capacity.slots):
-            self._idle.append(WorkerProcess(self._events))
+            self._idle.append(WorkerProcess(self._events, is_roomy=self.capacity.is_roomy))
 
     def _run_tasks(self, packed: shipping.PackedStep, phase: Phase, tasks: Sequence[Task]) -> list[TaskResult]:
         observer, step = self._setup.observer, phase.step

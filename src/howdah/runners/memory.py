@@ -21,17 +21,20 @@ _COPIES_OF_BUFFER = 5
 _SMALLEST_BUFFER = 4 * MIB
 # Larger buffers sort no faster, since they fall out of the processor's cache.
 _LARGEST_BUFFER = 128 * MIB
+_KEPT_BYTES = 128 * MIB
 _SMALLEST_TASK = _PROCESS_BYTES + _COPIES_OF_BUFFER * _SMALLEST_BUFFER
 
 
 def local_capacity(conf: Configuration, *, in_process: bool) -> Capacity:
     wanted = 1 if in_process else conf.integer(keys.WORKERS, usable_cores(), minimum=1)
     memory = conf.size(keys.MEMORY, _default_memory(wanted))
-    room = memory - DRIVER_BYTES
-    if "polars" in sys.modules and not in_process:  # A vectorised job's file has loaded it here too.
-        room = max(room - _POLARS_BYTES, min(room, _SMALLEST_TASK))
+    # A vectorised job's file has loaded Polars in the driver too.
+    reserved = DRIVER_BYTES + _POLARS_BYTES * ("polars" in sys.modules and not in_process)
+    room = memory - reserved
     slots = max(1, min(wanted, room // _SMALLEST_TASK))
-    return Capacity(slots, buffer_bytes(conf, room // slots, reserved=DRIVER_BYTES))
+    buffer = buffer_bytes(conf, room // slots, reserved)
+    is_roomy = room // slots >= _PROCESS_BYTES + _COPIES_OF_BUFFER * buffer + _KEPT_BYTES
+    return Capacity(slots, buffer, is_roomy=is_roomy)
 
 
 def buffer_bytes(conf: Configuration, task_bytes: int, reserved: int = 0) -> int:
@@ -52,4 +55,4 @@ def _default_memory(workers: int) -> int:
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
     with contextlib.suppress(ValueError, OSError):
         limits.append(int(Path("/sys/fs/cgroup/memory.max").read_bytes()))
-    return max(min(limits) // 2, DRIVER_BYTES + _SMALLEST_TASK)
+    return max(min(limits) // 2, DRIVER_BYTES + _POLARS_BYTES + _SMALLEST_TASK)

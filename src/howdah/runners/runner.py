@@ -57,6 +57,8 @@ class Capacity(NamedTuple):
     """Each task's shuffle buffer."""
     split_bytes: int = 0
     """If set, files are cut at multiples of this size, so that a split can lie on one node."""
+    is_roomy: bool = False
+    """Whether a task's process can afford to keep the memory that it frees."""
 
 
 class Runner(Protocol):

@@ -26,10 +26,10 @@ LOG_MARK = "\0attempt "
 
 
 class WorkerProcess:
-    def __init__(self, events: queue.SimpleQueue[tuple[WorkerProcess, Event]]) -> None:
+    def __init__(self, events: queue.SimpleQueue[tuple[WorkerProcess, Event]], *, is_roomy: bool) -> None:
         self._events = events
         self._briefing: object = None
-        self._process = start_worker()
+        self._process = start_worker(is_roomy=is_roomy)
         self._threads = [threading.Thread(target=read, daemon=True) for read in (self._read_events, self._read_log)]
         for thread in self._threads:
             thread.start()

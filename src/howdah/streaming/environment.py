@@ -11,7 +11,7 @@ from howdah.formats import Split
 from howdah.fs import Uri
 from howdah.streaming.settings import TRUNCATE_LIMIT
 from howdah.tasks.context import TaskContext
-from howdah.worker_start import ALLOCATOR_ENVIRONMENT, TASK_ENVIRONMENT
+from howdah.worker_start import ROOMY_ENVIRONMENT, TASK_ENVIRONMENT
 
 
 def task_environment(context: TaskContext, split: Split | None, added: Mapping[str, str | None]) -> dict[str, str]:
@@ -27,7 +27,7 @@ def task_environment(context: TaskContext, split: Split | None, added: Mapping[s
 
 def callers_variables() -> dict[str, str | None]:
     """Undoes what Howdah sets for its own workers. PYTHONUNBUFFERED would make a Python script many times slower."""
-    return {name: os.environ.get(name) for name in TASK_ENVIRONMENT | ALLOCATOR_ENVIRONMENT}
+    return {name: os.environ.get(name) for name in TASK_ENVIRONMENT | ROOMY_ENVIRONMENT}
 
 
 def output_folder(context: TaskContext) -> Uri:
