@@ -8,7 +8,8 @@ from support import WordCount, write
 
 from howdah.conf import Configuration, Layer
 from howdah.errors import HowdahError, UsageError
-from howdah.runners.yarn import containers, transport
+from howdah.runners.remote import transport
+from howdah.runners.yarn import containers
 from howdah.runners.yarn.rest import resource_manager_urls
 from howdah.units import GIB, MIB
 

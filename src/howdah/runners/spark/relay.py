@@ -23,7 +23,7 @@ PLAN, LOG = "howdah-plan", "python.log"
 MARK = "howdah-relay: "
 """Precedes a reason, as a JSON string, so that the client can find it in a Java exception."""
 
-_HEAD = ">I16sI"  # As runners/yarn/transport.py writes it: the key's size, the key, the value's size.
+_HEAD = ">I16sI"  # As runners/remote/transport.py writes it: the key's size, the key, the value's size.
 _HEAD_BYTES = struct.calcsize(_HEAD)
 _REASON_BYTES = 2000
 _WEEK = 7 * 24 * 3600

@@ -21,12 +21,13 @@ from howdah.fs.hdfs_errors import hadoop_user
 from howdah.plan import JobFailed, JobSpec, MapTask, Step, TaskResult
 from howdah.runners import staging
 from howdah.runners.memory import buffer_bytes
+from howdah.runners.remote.attempts import Attempts
+from howdah.runners.remote.client import UnfitNode, sample_here
+from howdah.runners.remote.mailbox import Mailbox
+from howdah.runners.remote.task import ENVIRONMENT, Plan, manifest_line
 from howdah.runners.runner import Capacity, ClusterRunner, JobKilled, RunSetup
 from howdah.runners.spark import relay, task
 from howdah.runners.spark.session import Session, first_cause, in_background
-from howdah.runners.yarn.attempts import Attempts
-from howdah.runners.yarn.mailbox import Mailbox
-from howdah.runners.yarn.task import ENVIRONMENT, Plan, manifest_line
 from howdah.units import GIB, MIB
 from howdah.worker_start import usable_cores
 
@@ -71,17 +72,13 @@ class SparkRunner(ClusterRunner):
         self.capacity = Capacity(max(1, slots), self._buffer_bytes)
 
     def sample(self, step: Step, task: MapTask) -> TaskResult:
-        """A worker here is done before Spark has started."""
-        from howdah.runners.local import LocalRunner
-
-        with contextlib.closing(LocalRunner(self._setup._replace(may_share_process=False))) as local:
-            return local.sample(step, task)
+        return sample_here(self._setup, step, task)
 
     def run_step(self, step: Step, maps: Sequence[MapTask]) -> list[TaskResult]:
         target = self._bundle.target if self._bundle else packaging.target_for(self._conf, self._session.master)
         try:
             return self._run(step, maps, target)
-        except _UnfitNode as unfit:
+        except UnfitNode as unfit:
             target = packaging.corrected(unfit.node, target, self._conf, self._session.master)
         self._setup.observer.notice(f"The executors have {target}. Submitting again, with libraries for that.")
         return self._run(step, maps, target)
@@ -194,7 +191,7 @@ def _explained(error: BaseException, folder: Uri) -> HowdahError:
     if found := re.search(relay.MARK + r'("(?:[^"\\]|\\.)*")', text):
         reason = json.loads(found[1])
         if node := packaging.Node.reported_in(reason):
-            return _UnfitNode(node)
+            return UnfitNode(node)
         if task.NOT_SHARED in reason:
             return UsageError(f"Spark's executors cannot see {folder.parent.display} as this user does. {_USE_HDFS}")
         return HowdahError(f"Spark gave up on a task. {reason}")
@@ -207,9 +204,3 @@ def _explained(error: BaseException, folder: Uri) -> HowdahError:
     if re.search(r"Job \d+ cancelled|Master removed our application: KILLED", text):
         return JobKilled(f"The job was killed on Spark: {first_cause(text)}")
     return HowdahError(f"Spark could not run the job: {first_cause(text)}")
-
-
-class _UnfitNode(HowdahError):
-    def __init__(self, node: packaging.Node) -> None:
-        super().__init__(node.problem or f"The job's libraries do not suit {node.host}, which has {node.target}.")
-        self.node = node

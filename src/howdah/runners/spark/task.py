@@ -16,9 +16,9 @@ from typing import NoReturn
 
 from howdah.fs import Storage
 from howdah.plan import ReduceTask, Task
+from howdah.runners.remote.task import Plan, RemoteAttempt, log_tail
 from howdah.runners.spark import relay
 from howdah.runners.worker import claim_standard_streams, load_libraries
-from howdah.runners.yarn.task import Plan, RemoteAttempt, log_tail
 
 NOT_SHARED = "The executor cannot see the run's folder."
 _SECONDS_FOR_CANCEL = 60

@@ -1,5 +1,5 @@
 """Running on a Hadoop cluster.
 
-`rest`, `streaming`, `rest_submission` and `java_client` submit and follow any Streaming job. `runner`, `transport` and
-`task` make such a job run Howdah's tasks.
+`rest`, `streaming`, `rest_submission` and `java_client` submit and follow any Streaming job. `runner` and `task`
+make such a job run Howdah's tasks.
 """

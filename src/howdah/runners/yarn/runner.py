@@ -18,11 +18,14 @@ from howdah.fs import FileStatus, Uri
 from howdah.fs.locations import BlockLocations
 from howdah.plan import JobFailed, JobSpec, MapTask, Step, TaskResult
 from howdah.runners import staging
+from howdah.runners.remote import transport
+from howdah.runners.remote.attempts import Attempts
+from howdah.runners.remote.client import UnfitNode, sample_here
+from howdah.runners.remote.mailbox import Mailbox
+from howdah.runners.remote.task import ENVIRONMENT, Plan, manifest_line
 from howdah.runners.runner import ClusterRunner, JobKilled, RunSetup
-from howdah.runners.yarn import containers, diagnosis, task, transport
-from howdah.runners.yarn.attempts import Attempts
+from howdah.runners.yarn import containers, diagnosis, task
 from howdah.runners.yarn.cluster import Cluster
-from howdah.runners.yarn.mailbox import Mailbox
 from howdah.runners.yarn.rest import NotFound, Report, resource_manager_urls
 from howdah.runners.yarn.streaming import MAPRED, FileSplit, StreamingJob, public_settings
 
@@ -86,11 +89,7 @@ class YarnRunner(ClusterRunner):
         self.capacity = containers.capacity(self._storage.conf, self.cluster.metrics, total, block)
 
     def sample(self, step: Step, task: MapTask) -> TaskResult:
-        """It reads little, so a worker here is done long before a job could start."""
-        from howdah.runners.local import LocalRunner
-
-        with contextlib.closing(LocalRunner(self._setup._replace(may_share_process=False))) as local:
-            return local.sample(step, task)
+        return sample_here(self._setup, step, task)
 
     def run_step(self, step: Step, maps: Sequence[MapTask]) -> list[TaskResult]:
         """Follows the submission that it was given, if there is one."""
@@ -98,7 +97,7 @@ class YarnRunner(ClusterRunner):
             return job._run_on_cluster(self, step, maps)
         try:
             return self._run(step, maps)
-        except _UnfitNode as unfit:
+        except UnfitNode as unfit:
             assert self.submission.bundle
             self._stop()
             target = packaging.corrected(unfit.node, self.submission.bundle.target, step.conf, self._name)
@@ -159,7 +158,7 @@ class YarnRunner(ClusterRunner):
     def _unexplained(self, step: Step, report: Report) -> HowdahError:
         found = self.cluster.failed_attempt(report.id) if report.state == "FINISHED" else None
         if found and (node := packaging.Node.reported_in(found[1]("stderr"))):
-            return _UnfitNode(node)
+            return UnfitNode(node)
         return diagnosis.job_failure(step, report, found)
 
     def _stop(self) -> None:
@@ -181,7 +180,7 @@ class YarnRunner(ClusterRunner):
         bundle, folder = self._bundle(), self.private_folder / f"step-{step.number}-{os.urandom(3).hex()}"
         mailbox = self.submission.mailbox = folder / "attempts"
         self._storage.filesystem(folder).make_folder(mailbox)
-        plan = task.Plan(step.conf, mailbox, step.number, bundle.ship(self.staging.step(step)))
+        plan = Plan(step.conf, mailbox, step.number, bundle.ship(self.staging.step(step)))
         maps = self.staging.tasks(maps)
         has_combiner = getattr(step.spec.state.job, "combine", None) is not None
         output_guess = max(each.input_bytes for each in maps) * (1 if has_combiner else 8) // 5
@@ -199,7 +198,7 @@ class YarnRunner(ClusterRunner):
             partitioner=transport.PARTITIONER,
             files={task.PLAN: staging.put(self._storage, folder / "plan", pickle.dumps(plan))},
             archives=self.submission.archives,
-            environment=task.ENVIRONMENT,
+            environment=ENVIRONMENT,
             settings={
                 **public_settings(step.conf, _PASSED_ON),
                 **containers.settings(step.conf, len(maps) + step.reducers, output_guess),
@@ -210,7 +209,7 @@ class YarnRunner(ClusterRunner):
 
     def _write_manifest(self, uri: Uri, maps: Sequence[MapTask]) -> list[FileSplit]:
         """A line for each map, whose split names the hosts of the data that the line describes."""
-        lines = list(map(task.manifest_line, maps))
+        lines = list(map(manifest_line, maps))
         self._storage.write_bytes(uri, b"".join(lines), 0o600)
         locations, splits, end = BlockLocations(self._storage.conf), [], 0
         for each, line in zip(maps, lines, strict=True):
@@ -220,9 +219,3 @@ class YarnRunner(ClusterRunner):
             hosts = locations.hosts([(split.file.uri, split.start, split.length) for split in largest])
             splits.append(FileSplit(uri, start, end - 1 - start, hosts))
         return splits
-
-
-class _UnfitNode(HowdahError):
-    def __init__(self, node: packaging.Node) -> None:
-        super().__init__(node.problem or f"The job's libraries do not suit {node.host}, which has {node.target}.")
-        self.node = node

@@ -6,8 +6,8 @@ import time
 from collections.abc import Sequence
 
 from howdah.plan import Failure, MapTask, ReduceTask, Step, Task, TaskResult
+from howdah.runners.remote.mailbox import AttemptKey, Mailbox, Outcome
 from howdah.runners.runner import LeftRunning, Observer
-from howdah.runners.yarn.mailbox import AttemptKey, Mailbox, Outcome
 
 
 class Attempts:
