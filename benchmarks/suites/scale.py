@@ -1,7 +1,8 @@
 """What decides how Howdah scales: a second worker, the cost of many tasks, and each command's start-up.
 
 The task grid runs a word count on very little input, so nearly all its time is the work that grows with the number of
-tasks. In a sparse grid each map has three words; in a dense one it has some for every reducer. The driver's share, which no further core can take over, is its own CPU time.
+tasks. In a sparse grid each map has three words; in a dense one it has some for every reducer. The driver's
+share, which no further core can take over, is its own CPU time.
 """
 
 import json

@@ -239,3 +239,33 @@ def test_a_scripts_records_are_read_however_the_script_is_run(trust, tmp_path):
     cli("boxes.py", "in", "one", "--output-format=records", command=PYTHON, cwd=tmp_path)
     cli("run", "boxes.py", "one", "two", "--output-format=records", *trust, cwd=tmp_path)
     assert cli("boxes.py", "two", "-", *trust, command=PYTHON, cwd=tmp_path).stdout == '0\t{"number": 9}\n'
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the allocators' settings are for Linux")
+@pytest.mark.parametrize(
+    ("options", "is_roomy"),
+    [(["--workers=1", "--memory=1G"], True), (["--memory=400M"], False), (["-Dhowdah.memory=400M"], False)],
+)
+def test_workers_keep_freed_memory_only_where_the_limit_leaves_room(options, is_roomy, tmp_path):
+    source = """
+        import os
+        import psutil
+        import howdah
+
+        class Asks(howdah.Job):
+            def map(self, offset, line):
+                yield "thp:always" in os.environ["_RJEM_MALLOC_CONF"], len(psutil.Process().parent().children())
+    """
+    cli("run", write(tmp_path / "asks.py", source), write(tmp_path / "in", "x\n"), tmp_path / "out", *options)
+    assert text_of(tmp_path / "out") == f"{is_roomy}\t1\n"
+
+
+def test_a_result_without_a_folder_is_trusted_as_the_next_input(tmp_path):
+    class Wraps(howdah.Job):
+        def map(self, offset, line):
+            yield line, subprocess.CompletedProcess([line], 0)
+
+    ((_, value),) = howdah.Job().run(Wraps().run(write(tmp_path / "in", "x\n")))
+    assert value.args == ["x"]
+    with pytest.raises(howdah.JobFailed, match="--input-format records"):
+        howdah.Job().run(Wraps().run(tmp_path / "in", tmp_path / "kept", output_format="records"))
