@@ -26,6 +26,15 @@ class DataError(HowdahError):
     """Stored bytes are not what their format says that they should be."""
 
 
+def is_debugger_quit(error: BaseException) -> bool:
+    """pdb's `quit` raises BdbQuit, or from Python 3.14 calls sys.exit. Names spare a task the import of pdb."""
+    import traceback
+
+    if not isinstance(error, SystemExit):
+        return type(error).__name__ == "BdbQuit"
+    return any(frame.f_code.co_qualname == "Pdb.do_quit" for frame, _ in traceback.walk_tb(error.__traceback__))
+
+
 def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence to append to a message, or nothing when no choice is close."""
     import difflib

@@ -53,6 +53,11 @@ def test_workers_take_turns_at_the_terminal():
     assert text_of("out") == "s\t0\n"
 
 
+def test_a_job_that_exits_has_not_quit_a_debugger():
+    write("job.py", JOB.format(stop="raise SystemExit(1)"))
+    assert "J failed in map" in cli("run", "job.py", write("in", "stop\n"), "out", status=1).stderr
+
+
 @pytest.mark.parametrize("runner", ["local", "inline"])
 def test_quitting_stops_the_run_cleanly(tmp_path, runner):
     write("job.py", JOB.format(stop="import pdb; pdb.set_trace()"))
@@ -62,7 +67,7 @@ def test_quitting_stops_the_run_cleanly(tmp_path, runner):
         if sys.version_info >= (3, 14):  # pdb asks, and then calls sys.exit.
             screen.sendline("y")
         assert screen.until_exit() == 1
-        assert "stopped at a breakpoint" in screen.before or "SystemExit" in screen.before
+        assert "stopped at a breakpoint" in screen.before
         assert "howdah/" not in screen.before
     assert {path.name for path in tmp_path.iterdir()} - {"__pycache__"} == {"job.py", "in"}
 

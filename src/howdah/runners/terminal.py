@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 
-from howdah.errors import HowdahError
+from howdah.errors import HowdahError, is_debugger_quit
 from howdah.plan import MapTask
 
 
@@ -24,8 +24,8 @@ def quitting_explained() -> Iterator[None]:
     """For a command whose job may meet a breakpoint in this process."""
     try:
         yield
-    except Exception as error:
-        if type(error).__name__ == "BdbQuit":
+    except BaseException as error:
+        if is_debugger_quit(error):
             raise DebuggerQuit from None
         raise
 

@@ -13,6 +13,7 @@ import threading
 import time
 from typing import Any, BinaryIO
 
+from howdah.errors import is_debugger_quit
 from howdah.lazy import np, pl
 from howdah.plan import Failure, Task, TaskResult, shipping
 from howdah.runners import breakpoints
@@ -75,8 +76,8 @@ def serve() -> None:
         print(LOG_MARK + attempt_id, file=sys.__stderr__)
         try:
             send("result", _run(briefing, task, attempt, attempt_id, send))
-        except Exception as error:
-            if type(error).__name__ != "BdbQuit":
+        except BaseException as error:
+            if not is_debugger_quit(error):
                 raise
             send("quit")
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from howdah import counters
 from howdah.conf import keys
+from howdah.errors import is_debugger_quit
 from howdah.plan import Step, Task, TaskResult
 from howdah.tasks.context import TaskContext
 from howdah.tasks.failure import describe_failure
@@ -53,7 +54,7 @@ def run_attempt(step: Step, task: Task, attempt: Attempt, work: Callable[[TaskCo
             work(context)
             context.finish()
         except BaseException as error:
-            if isinstance(error, KeyboardInterrupt) or type(error).__name__ == "BdbQuit":
+            if isinstance(error, KeyboardInterrupt) or is_debugger_quit(error):
                 raise
             result.failure = describe_failure(error, context)
             attempt.error = error

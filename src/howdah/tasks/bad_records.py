@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from howdah import counters
 from howdah.columns.pickling import frozen
 from howdah.conf import keys
-from howdah.errors import HowdahError, brief
+from howdah.errors import HowdahError, brief, is_debugger_quit
 from howdah.formats import Place, RecordError
 from howdah.tasks.capture import check_pair
 from howdah.tasks.context import TaskContext
@@ -43,7 +43,7 @@ class BadRecords:
                     pairs.append(frozen(pair))
             except Exception as error:
                 position = self._context.position
-                if isinstance(error, HowdahError | MemoryError | ImportError) or type(error).__name__ == "BdbQuit":
+                if isinstance(error, HowdahError | MemoryError | ImportError) or is_debugger_quit(error):
                     raise  # Not the record's fault.
                 assert isinstance(position, RecordPosition)
                 self._skip(error, position.batch.place(position.index), value, summary(error))
