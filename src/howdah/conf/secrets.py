@@ -10,7 +10,8 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _URL_PASSWORD = re.compile(r"(://[^/:@\s]*:)[^@\s]+@")
-_ASSIGNMENT = re.compile(r"(?<![\w.-])([\w.-]+)=([^\s,;&]+)")
+_NAME = re.compile(r"(?<![\w.-])([\w.-]+)=")
+_ASSIGNMENT = re.compile(_NAME.pattern + r"[^\s,;&]+")
 
 
 def is_secret(name: str) -> bool:
@@ -21,4 +22,10 @@ def is_secret(name: str) -> bool:
 def mask_text(text: str) -> str:
     """Hide secrets inside a value: a URL's password, or `password=...` in a connection string or a list of flags."""
     text = _URL_PASSWORD.sub(rf"\1{MASK}@", text)
-    return _ASSIGNMENT.sub(lambda match: f"{match[1]}={MASK}" if is_secret(match[1]) else match[0], text)
+    return _ASSIGNMENT.sub(lambda match: _masked_assignment(match[0]), text)
+
+
+def _masked_assignment(text: str) -> str:
+    """Its value may hold further ones, as in `url=jdbc:mysql://db?password=...`."""
+    secret = next((name for name in _NAME.finditer(text, 0, len(text) - 1) if is_secret(name[1])), None)
+    return text[: secret.end()] + MASK if secret else text
