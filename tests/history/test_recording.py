@@ -125,6 +125,12 @@ def test_no_secret_reaches_the_disk(tmp_path, monkeypatch):
         assert secret.encode() not in stored
 
 
+def test_a_secret_inside_another_assignment_is_masked(words, history):
+    WordCount().run(words, runner="inline", conf={"flags": "-Durl=jdbc:mysql://db/sales?password=hunter2&ssl=true"})
+    kept = history.find().plan["steps"][0]["conf"]["flags"]
+    assert kept == "-Durl=jdbc:mysql://db/sales?password=<redacted>&ssl=true"
+
+
 def test_concurrent_runs_are_all_recorded(words, history):
     threads = [threading.Thread(target=WordCount().run, args=[words]) for _ in range(6)]
     for thread in threads:
@@ -192,12 +198,11 @@ def test_old_runs_expire_with_all_that_they_hold(words, history, monkeypatch):
         history.detach("detached")
     history.attach("old", "note", [1])
     history.add_logs("old", {"": "text\n"})
-    kept = write(history.folder("old") / "file", "")
     WordCount().run(words)
     assert history.attachment("old", "note") == [1]
     WordCount().run(words, conf={"howdah.history.days": 7})
     assert [run.name for run in history.runs()] == ["WordCount", "WordCount", "detached"]
-    assert (history.attachment("old", "note"), history.logs("old"), kept.exists()) == (None, [], False)
+    assert (history.attachment("old", "note"), history.logs("old")) == (None, [])
 
 
 def test_a_run_is_found_by_either_end_of_its_id(history):

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from howdah.counters import Counters
@@ -46,8 +44,7 @@ class History:
 
     def __init__(self, patience: float = 10) -> None:
         """`patience` is the seconds to wait while another process writes."""
-        self._home = data_folder()
-        self.file = self._home / schema.FILE_NAME
+        self.file = data_folder() / schema.FILE_NAME
         with suppress(FileExistsError):  # Closing an existing file would drop this process's SQLite locks on it.
             os.close(os.open(self.file, os.O_CREAT | os.O_EXCL, 0o600))
         self._database = sqlite3.connect(self.file, timeout=patience, isolation_level=None, check_same_thread=False)
@@ -163,13 +160,6 @@ class History:
         rows = self._execute("SELECT value FROM attachments WHERE run = ? AND name = ?", (run_id, name))
         return json.loads(rows[0][0]) if rows else None
 
-    def folder(self, run_id: str) -> Path:
-        """A private folder, which expires with the run."""
-        folder = self._home / "runs" / run_id
-        folder.parent.mkdir(mode=0o700, exist_ok=True)
-        folder.mkdir(mode=0o700, exist_ok=True)
-        return folder
-
     # Recording
 
     @contextmanager
@@ -213,10 +203,9 @@ class History:
 
     def expire(self, days: float) -> None:
         """Remove a few runs that ended longer ago. Every run does this, so none has much to do."""
-        query = "SELECT id FROM runs WHERE started < :old AND updated < :old AND state != 'detached' LIMIT :few"
-        for (run_id,) in self._execute(query, {"old": time.time() - days * 86400, "few": _EXPIRED_AT_ONCE}):
-            shutil.rmtree(self._home / "runs" / run_id, ignore_errors=True)
-            self._execute("DELETE FROM runs WHERE id = ?", (run_id,))
+        chosen = "SELECT id FROM runs WHERE started < :old AND updated < :old AND state != 'detached' LIMIT :few"
+        values = {"old": time.time() - days * 86400, "few": _EXPIRED_AT_ONCE}
+        self._execute(f"DELETE FROM runs WHERE id IN ({chosen})", values)
 
     # Runs on a cluster
 
