@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 FILE_SYSTEM = "File System Counters"
 JOB = "Job Counters"
@@ -63,6 +63,13 @@ class Counters(dict[str, Group]):
 
     def __init__(self, groups: Mapping[str, Mapping[str, int]] | None = None) -> None:
         super().__init__({group: Group(values) for group, values in (groups or {}).items()})
+
+    @classmethod
+    def total(cls, parts: Iterable[Counters]) -> Counters:
+        totals = cls()
+        for part in parts:
+            totals.merge(part)
+        return totals
 
     def __missing__(self, group: str) -> Group:
         return Group()

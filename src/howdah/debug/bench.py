@@ -183,13 +183,11 @@ class Bench:
 
 def outcome_of(results: Sequence[TaskResult]) -> Outcome:
     files: dict[str, list[InputFile]] = {}
-    totals = Counters()
     for result in results:
-        totals.merge(result.counters)
         for name in result.files:
             if found := _OUTPUT_FILE.fullmatch(name):
                 files.setdefault(found[1], []).append(local_file(os.path.join(result.attempt_id, name), name))
-    return Outcome(files, totals)
+    return Outcome(files, Counters.total(result.counters for result in results))
 
 
 def run_steps(specs: Sequence[JobSpec], tasks: Tasks, scratch: str) -> Iterator[tuple[Bench, Tasks, Outcome]]:

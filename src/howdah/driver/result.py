@@ -24,10 +24,8 @@ class Result:
         self.files = sorted(files)
         """Names within the output."""
         self.step_counters = list(step_counters)
-        self.counters = Counters()
+        self.counters = Counters.total(step_counters)
         """Summed over the steps."""
-        for counters in step_counters:
-            self.counters.merge(counters)
         self.is_private = False
         """Whether it is records in a temporary folder, which only this user can have written."""
         self._uri = output

@@ -117,7 +117,4 @@ class RunRecord:
 
     @property
     def counters(self) -> Counters:
-        totals = Counters()
-        for step in self.steps:
-            totals.merge(step.counters)
-        return totals
+        return Counters.total(step.counters for step in self.steps)

@@ -42,9 +42,7 @@ def figures(first: Report, second: Report) -> Iterator[tuple[str, list[Row]]]:
             rows.append(Row(name, "seconds" if field == "cpu_seconds" else "size", *values))
     yield "Resource use", rows
     one, other = first.run.counters, second.run.counters
-    both = Counters(one)
-    both.merge(other)
-    for group, names in both.in_order():
+    for group, names in Counters.total([one, other]).in_order():
         yield group, [Row(name, "number", one[group].get(name), other[group].get(name)) for name in names]
 
 
