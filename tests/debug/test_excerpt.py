@@ -74,3 +74,7 @@ def test_parts_of_binary_files(tmp_path, format):
     howdah.chain(type("Write", (howdah.Job,), {"output_format": format})).run(lines, tmp_path / "out", runner="inline")
     assert len(list(Copy().run(tmp_path / "out", limit=3, runner="inline"))) == 3
     assert 10_000 < len(list(Copy().run(tmp_path / "out", sample=0.1, runner="inline"))) < 40_000
+
+
+def test_a_sample_of_an_empty_file_is_empty(tmp_path):
+    assert numbers(Numbers().run(write(tmp_path / "in", ""), sample=0.1, runner="inline")) == []

@@ -30,7 +30,8 @@ def excerpt(
         own = [file for file in files if file.input_name == name]
         splits = _spread(source.format, own, fraction, conf) if fraction < 1 else list(map(Split.whole, own))
         chosen += counted(source.format, splits, limit, conf) if limit else splits
-    parts = [f"the first {limit:,} records"] * bool(limit) + [f"a sample of about {fraction * 100:g}%"] * (fraction < 1)
+    first = "the first record" if limit == 1 else f"the first {limit:,} records"
+    parts = [first] * bool(limit) + [f"a sample of about {fraction * 100:g}%"] * (fraction < 1)
     if parts:
         each = "each input" if len(spec.sources) > 1 else "the input"
         notice(f"Using only part of the input: {' of '.join(parts)} of {each}. The result is for that part alone.")
@@ -88,7 +89,7 @@ def _head(format: InputFormat, file: InputFile, fraction: float, conf: Configura
         if read < bytes_read and fraction * file.size <= read:
             break
         count, read = count + size, bytes_read
-    limit = math.ceil(count * min(1.0, fraction * file.size / (read or file.size)))
+    limit = math.ceil(count * min(1.0, fraction * file.size / (read or file.size or 1)))
     return [Split(file, 0, file.size, limit=limit)] if limit else []
 
 
