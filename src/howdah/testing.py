@@ -146,7 +146,7 @@ def _benches(
 ) -> Iterator[list[Bench]]:
     steps, settings = chain(job).steps, Configuration().with_values(conf or {})
     extra = [side_file(path, Path.cwd()) for path in as_paths(files)]
-    specs = [compile_job(step, settings, extra, is_first=step is steps[0]) for step in steps]
+    specs = [compile_job(step, settings, extra, is_first=at == 0) for at, step in enumerate(steps)]
     with tempfile.TemporaryDirectory(prefix="howdah-test-") as scratch:
         try:
             yield [Bench.of(spec, scratch, number, Counters(previous)) for number, spec in enumerate(specs, 1)]

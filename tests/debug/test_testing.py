@@ -124,3 +124,13 @@ def test_a_failure_names_the_record_and_keeps_the_exception():
         run_job(Numbers, ["1", "x"])
     assert isinstance(raised.value.__cause__, ValueError)
     assert raised.value.__cause__.__traceback__.tb_frame.f_code.co_name == "map"
+
+
+def test_one_job_can_be_several_steps_of_a_chain():
+    class Double(howdah.Job):
+        input_format = "key-value"
+
+        def map(self, key, value):
+            yield key, int(value) * 2
+
+    assert run_job(howdah.chain(*[Double()] * 2), ["a\t1"]) == [("a", 4)]
