@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable
 
 from howdah.errors import HowdahError
-from howdah.fs import Storage, Uri
+from howdah.fs import FileStatus, Storage, Uri
 
 SUCCESS = "_SUCCESS"
 PUBLISHING = "_PUBLISHING"
@@ -33,8 +33,12 @@ def is_unfinished(storage: Storage, folder: Uri) -> bool:
     return bool(storage.status(folder / PUBLISHING)) and not storage.status(folder / SUCCESS)
 
 
-def copy_written(storage: Storage, source: Uri, target: Uri) -> None:
-    status = storage.status(source)
+def written(storage: Storage, uri: Uri) -> FileStatus:
+    status = storage.status(uri)
     if status is None:
-        raise HowdahError(f"{source.display}, which a task wrote, has disappeared.")
-    storage.copy(status, target)
+        raise HowdahError(f"{uri.display}, which a task wrote, has disappeared.")
+    return status
+
+
+def copy_written(storage: Storage, source: Uri, target: Uri) -> None:
+    storage.copy(written(storage, source), target)

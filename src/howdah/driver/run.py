@@ -13,7 +13,7 @@ from contextlib import ExitStack, nullcontext
 
 from howdah.conf import Layer, keys
 from howdah.counters import Counters
-from howdah.driver import splits
+from howdah.driver import manifest, splits
 from howdah.driver.choice import choose_runner
 from howdah.driver.console import Console
 from howdah.driver.inputs import find_inputs, fixed_files
@@ -25,8 +25,8 @@ from howdah.driver.replay_keeper import ReplayKeeper
 from howdah.driver.request import STANDARD_STREAM, RunInfo, RunnerChoice, RunRequest, RunState
 from howdah.driver.result import Result
 from howdah.driver.scratch import scratch_folder
-from howdah.driver.standard_output import print_parts, standard_output_kept_clean
-from howdah.errors import HowdahError, JobError, UsageError
+from howdah.driver.standard_output import check_printable, print_parts, standard_output_kept_clean
+from howdah.errors import JobError, UsageError
 from howdah.formats import InputFile, ReadContext, Records
 from howdah.fs import Storage, Uri
 from howdah.plan import MapTask, Step, TaskResult
@@ -102,6 +102,9 @@ class Run:
         try:
             while len(state.step_counters) < len(steps):
                 self._run_step(runner, folder)
+            result = Result(self._id, run.output, list(state.committed), state.step_counters, steps[-1])
+            if self._request.output == STANDARD_STREAM:
+                check_printable(result)
             output.publish(state.committed)
         except BaseException as error:
             if isinstance(error, LeftRunning):
@@ -112,7 +115,7 @@ class Run:
             raise
         cleanup.close()
         self._observer.run_finished(self._totals(), None)
-        return Result(self._id, run.output, list(state.committed), state.step_counters, steps[-1])
+        return result
 
     def _stop(self, runner: Runner, output: Output) -> None:
         with uninterrupted():
@@ -131,9 +134,7 @@ class Run:
         else:
             step, maps = self._plan_step(runner, folder)
         results = runner.run_step(step, maps)
-        totals = Counters(self._rules.counters)
-        for result in results:
-            totals.merge(result.counters)
+        totals = Counters.total([self._rules.counters, *(result.counters for result in results)])
         state.step_counters.append(totals)
         self._observer.step_finished(step, totals)
         if step.number > 1:
@@ -173,16 +174,11 @@ class Run:
             for name in result.files:
                 uri = step.folder / result.attempt_id / name
                 if not is_last and name == f"part-{result.phase[0]}-{result.number:05}":
-                    status = self._storage.status(uri)
-                    if status is None:
-                        raise HowdahError(f"{uri.display}, which a task wrote, has disappeared.")
+                    status = manifest.written(self._storage, uri)
                     parts.append(InputFile.of(status)._replace(name=f"{name} of {step.spec.name}"))
                 elif self._state.committed.setdefault(name, uri) != uri:
                     raise JobError(f"Two steps wrote {name}. Give each step's named outputs their own names.")
         return parts
 
     def _totals(self) -> Counters:
-        totals = Counters()
-        for counters in self._state.step_counters:
-            totals.merge(counters)
-        return totals
+        return Counters.total(self._state.step_counters)

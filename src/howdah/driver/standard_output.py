@@ -13,6 +13,7 @@ from howdah.conf import keys
 from howdah.driver.request import RunRequest
 from howdah.driver.result import Result
 from howdah.errors import HowdahError, UsageError
+from howdah.tasks import bad_records
 from howdah.units import MIB
 
 
@@ -44,11 +45,16 @@ def as_one_stream(request: RunRequest) -> RunRequest:
     return replace(request, steps=[*earlier, replace(last, conf=conf, reducers=1 if last.reducers else 0)])
 
 
-def print_parts(result: Result) -> None:
-    if others := [name for name in result.files if not name.startswith("part-")]:
+def check_printable(result: Result) -> None:
+    """Skipped records are only counted, since there is no folder for their account."""
+    written = {name for name in result.files if not name.startswith(bad_records.FILE_NAME)}
+    if others := sorted(written - {part.name for part in result.file_uris()}):
         raise HowdahError(
             f"The job also wrote {others[0]}, which standard output cannot hold. Give a folder as the output."
         )
+
+
+def print_parts(result: Result) -> None:
     for uri in result.file_uris():
         with open(uri.local_path, "rb") as part:
             shutil.copyfileobj(part, sys.stdout.buffer, MIB)
