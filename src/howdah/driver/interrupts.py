@@ -7,6 +7,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_STOPPING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
@@ -15,7 +17,7 @@ def uninterrupted() -> Iterator[None]:
         yield
         return
     arrived: list[int] = []
-    numbers = [number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) is not None]
+    numbers = [number for number in _STOPPING if signal.getsignal(number) is not None]
     handlers = {number: signal.signal(number, lambda number, _: arrived.append(number)) for number in numbers}
     try:
         yield
