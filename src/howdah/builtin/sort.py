@@ -4,10 +4,16 @@ from typing import Any
 import howdah
 
 
+def _field(text: str) -> int:
+    if int(text) < 0:
+        raise ValueError("fields are counted from 1")
+    return int(text)
+
+
 class Sort(howdah.Job):
     """Sort lines, by code point or by number. Lines that tie keep their input order."""
 
-    field = howdah.Option(0, help="Sort by this field, from 1, in place of the whole line.")
+    field = howdah.Option(0, type=_field, help="Sort by this field, from 1, in place of the whole line.")
     separator = howdah.Option(None, help="What separates fields; any white space by default.")
     numeric = howdah.Option(False, help="Compare as numbers. Blank lines come first.")
     reverse = howdah.Option(False, help="Highest first.")
@@ -33,7 +39,7 @@ class Sort(howdah.Job):
 
 def _number(text: str) -> tuple[float | None, int]:
     """The nearest float and what it leaves over, so that long integers sort exactly among decimals."""
-    if not text.strip():
+    if not (text := text.strip()):
         return None, 0
     nearest = float(text)
     return nearest, int(text) - int(nearest) if abs(nearest) >= 2**53 and text.lstrip("+-").isdigit() else 0
