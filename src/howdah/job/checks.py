@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping
 from types import CodeType
 from typing import Any
 
-from howdah.errors import UsageError, did_you_mean
-from howdah.job.declarations import Option, options_of
+from howdah.errors import UsageError, brief, did_you_mean
+from howdah.job.declarations import Input, Option, options_of
 from howdah.job.job import Job
 from howdah.job.settings import RESERVED
+from howdah.reducers import Top
 from howdah.tasks.expressions import as_expressions
 from howdah.tasks.vectorised import built_in
 
@@ -49,21 +51,52 @@ _OTHER_TOOLS_NAMES = {
     "num_reduce_tasks": "reducers",
     "reverse": "descending",
 }
+_FORMS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "job_name": (lambda name: isinstance(name, str | None), '"Sales"'),
+    "conf": (lambda conf: isinstance(conf, Mapping), '{"key": "value"}'),
+    "files": (lambda files: isinstance(files, str | os.PathLike) or _all_are(files, str | os.PathLike), '["a.txt"]'),
+    "inputs": (
+        lambda inputs: isinstance(inputs, Mapping) and _all_are(inputs.values(), Input),
+        '{"name": howdah.Input(map=...)}',
+    ),
+}
 
 
 def check_job(job: Job) -> None:
     name = type(job).__name__
-    for problem in (*_reserved_options(job), *_misspellings(job), *_signatures(job), *_conflicts(job)):
-        raise UsageError(f"{name} {problem}")
+    for check in (_reserved_options, _declarations, _reducer_words, _misspellings, _signatures, _conflicts):
+        for problem in check(job):
+            raise UsageError(f"{name} {problem}")
 
 
 def own_classes(job: Job) -> list[type]:
     return [owner for owner in type(job).__mro__ if owner not in Job.__mro__]
 
 
+def _all_are(items: object, kind: Any) -> bool:
+    return isinstance(items, Collection) and all(isinstance(item, kind) for item in items)
+
+
 def _reserved_options(job: Job) -> Iterator[str]:
     for name in options_of(type(job)).keys() & (RESERVED | API_NAMES):
         yield f"has an option named {name}, and Howdah uses that name. Rename the option."
+
+
+def _declarations(job: Job) -> Iterator[str]:
+    for name, (fits, example) in _FORMS.items():
+        value = inspect.getattr_static(job, name)
+        if not (hasattr(value, "__get__") or fits(value)):  # A property may need options that are not set yet.
+            yield f"must give {name} as in {name} = {example}, not {brief(value)}."
+
+
+def _reducer_words(job: Job) -> Iterator[str]:
+    for name in ("combine", "reduce"):
+        declared = getattr(job, name, None)
+        if declared is Top:
+            yield f"has {name} = howdah.Top, which takes how many values to keep, as in howdah.Top(10)."
+        for function, word in ((sum, "Sum"), (min, "Min"), (max, "Max"), (len, "Count")):
+            if declared is function:
+                yield f"has Python's own {declared.__name__} as its {name}. Write reduce = howdah.{word}."
 
 
 def _misspellings(job: Job) -> Iterator[str]:
