@@ -332,3 +332,29 @@ def test_a_run_that_succeeds_loads_and_keeps_none_of_this(tmp_path):
     assert not [name for name in loaded if re.search(r"^pdb$|^howdah.*(debug|evidence|recipe|excerpt|testing)", name)]
     with History() as history:
         assert history.attachment(history.find().id, "replay") is None
+
+
+def test_options_are_given_as_in_a_run_and_a_misspelt_one_is_refused(here, fail):
+    job("""
+        from datetime import date
+        since = howdah.Option(date(2020, 1, 1))
+        def map(self, offset, line):
+            assert self.since.year > 2020
+    """)
+    fail()
+    assert "Did you mean since?" in here("replay", "--no-debugger", "--option", "sinse=2021-01-01", status=2).err
+    assert "does not fit" in here("replay", "--no-debugger", "--option", "since=soon", status=2).err
+    assert "passes now" in here("replay", "--no-debugger", "--option", "since=2021-01-01").out
+
+
+def test_a_package_is_replayed_with_its_own_code_unless_a_job_is_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    job("def map(self, offset, line): yield parse(open('given').read() + line), None", after="from helper import parse")
+    write("helper.py", "parse = int")
+    cli("package", "job.py", "-files", write("given", "1"))
+    os.remove("given")
+    cli("run", "job.pyz", write("in", "1\nx\n"), "out", "--workers", 1, status=1)
+    write("helper.py", "parse = lambda text: text")
+    shown = cli("replay", "--no-debugger", status=1).stderr
+    assert all(part in shown for part in ["this is the package's code", "'1x'", "It still fails."])
+    assert "passes now" in cli("replay", "--no-debugger", "--job", "job.py").stdout

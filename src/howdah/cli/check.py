@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from howdah.cli.job_command import JobCommand
-from howdah.cli.local_study import notice, say, studying
+from howdah.cli.local_study import studying
+from howdah.cli.reporting import notice, say
 from howdah.debug import check
 from howdah.driver.excerpt import excerpt
 from howdah.driver.splits import asks_for_excerpt

@@ -12,9 +12,10 @@ from xml.etree import ElementTree
 import click
 import requests
 
+from howdah.cli.reporting import say
 from howdah.conf import Configuration, clusters, keys
 from howdah.conf.secrets import MASK, is_secret, mask_text
-from howdah.errors import HowdahError, UsageError, printable
+from howdah.errors import HowdahError, UsageError
 from howdah.fs.hdfs_errors import hadoop_user
 from howdah.runners.yarn.rest import Refused, YarnApi
 
@@ -64,7 +65,7 @@ def add(name: str, url: str, other_urls: Sequence[str], node_python: str | None)
         settings[keys.NODE_PYTHON] = node_python
     verb = "Replaced" if name in clusters.names() else "Added"
     clusters.save(clusters.Cluster(name, manager.geturl(), settings | reached))
-    click.echo(printable(f"{verb} {name}: Hadoop {version} at {manager.geturl()}, files on {filesystem or 'no HDFS'}."))
+    say(f"{verb} {name}: Hadoop {version} at {manager.geturl()}, files on {filesystem or 'no HDFS'}.")
     click.echo(f"Check it with `howdah doctor --cluster {name}`.")
 
 
@@ -72,7 +73,7 @@ def add(name: str, url: str, other_urls: Sequence[str], node_python: str | None)
 def list_clusters() -> None:
     """Show each cluster's name, ResourceManager and filesystem."""
     for cluster in map(clusters.load, clusters.names()):
-        click.echo(printable(f"{cluster.name}\t{cluster.url}\t{cluster.settings.get(keys.CLUSTER_FS, '')}"))
+        say(f"{cluster.name}\t{cluster.url}\t{cluster.settings.get(keys.CLUSTER_FS, '')}")
     if not clusters.names():
         click.echo("No cluster has a name yet. Use `howdah cluster add NAME http://HOST:8088`.", err=True)
 

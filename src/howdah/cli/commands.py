@@ -34,7 +34,8 @@ class _Commands(click.Group):
         if name not in _COMMANDS:
             from howdah.errors import did_you_mean
 
-            ctx.fail(f"There is no command {name!r}.{did_you_mean(name, _COMMANDS)}")
+            hint = f" To run it: howdah run {name} INPUT... OUTPUT" if ".py" in name else did_you_mean(name, _COMMANDS)
+            ctx.fail(f"There is no command {name!r}.{hint}")
         command: click.Command = importlib.import_module(f"howdah.cli.{name}").command
         return command
 

@@ -1,4 +1,4 @@
-"""Hadoop's generic options, for every command where they mean something."""
+"""Options that several commands share: Hadoop's generic ones, and the named settings."""
 
 from __future__ import annotations
 
@@ -31,6 +31,17 @@ def file_options() -> list[click.Parameter]:
     return [
         click.Option(["-files", "--files", "files"], multiple=True, metavar="PATH,...", help="Side files."),
         click.Option(["-archives", "archives"], multiple=True, metavar="PATH,...", help="Side files to unpack."),
+    ]
+
+
+def setting_options(names: Sequence[str]) -> list[click.Parameter]:
+    from howdah.job.declarations import flag_of  # `howdah fs` has none, and should not wait for the job's modules.
+    from howdah.job.settings import SETTINGS
+
+    chosen = {flag_of(name): SETTINGS[name] for name in names}
+    return [
+        click.Option([flag], is_flag=not own.metavar, metavar=own.metavar, help=own.help)
+        for flag, own in chosen.items()
     ]
 
 

@@ -12,8 +12,9 @@ from typing import Any
 import click
 
 from howdah.cli.generic import conf_options, configuration_from
+from howdah.cli.reporting import notice, say
 from howdah.driver.control import Control
-from howdah.errors import HowdahError, UsageError, printable
+from howdah.errors import HowdahError, UsageError
 from howdah.history import STATES, History, LogEntry
 from howdah.history.advice import JAVA
 from howdah.history.report import format_time, one_line, progress_of, summary_json
@@ -133,7 +134,7 @@ def wait(control: Control, name: str | None) -> None:
     elif run.state == "succeeded":
         click.echo(f"Run {run.id} succeeded.", err=True)
     else:
-        _echo(control.report(run.id).status_lines(), err=True)
+        notice("\n".join(control.report(run.id).status_lines()))
         sys.exit(1)
 
 
@@ -153,10 +154,8 @@ def _echo_log(entry: LogEntry) -> None:
     _echo(f"{entry.attempt or 'howdah'}\t{line}" for line in entry.text.removesuffix("\n").split("\n"))
 
 
-def _echo(lines: Iterable[str], err: bool = False) -> None:
-    text = printable("\n".join(lines))
-    encoding = sys.stdout.encoding or "utf-8"
-    click.echo(text.encode(encoding, "backslashreplace").decode(encoding), err=err)
+def _echo(lines: Iterable[str]) -> None:
+    say("\n".join(lines))
 
 
 def _echo_json(value: object) -> None:

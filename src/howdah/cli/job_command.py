@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from howdah.cli.generic import conf_options, file_options, launch_from
+from howdah.cli.generic import conf_options, file_options, launch_from, setting_options
 from howdah.driver.standard_output import standard_output_kept_clean
 from howdah.errors import UsageError
 from howdah.job import Chain, Job, Option, chain
@@ -19,7 +19,7 @@ from howdah.job.launch import Launch
 from howdah.job.settings import SETTINGS
 
 _JOB_OPTION = "job_option_"
-_OWN_SETTINGS = {name: setting for name, setting in SETTINGS.items() if name != "cluster"}  # That one is generic.
+_OWN_SETTINGS = [name for name in SETTINGS if name != "cluster"]  # That one is generic.
 
 
 class JobCommand(click.Command):
@@ -56,7 +56,7 @@ class JobCommand(click.Command):
             source = click.get_current_context().get_parameter_source
             values = {name: parameters.pop(_JOB_OPTION + name) for name in job.options}
             given = {
-                name: job.options[name].default.__class__(value) if _is_list(job.options[name]) else value
+                name: job.options[name].default.__class__(value) if job.options[name].is_list else value
                 for name, value in values.items()
                 if source(_JOB_OPTION + name) != click.core.ParameterSource.DEFAULT
             }
@@ -78,11 +78,7 @@ class JobCommand(click.Command):
         named_input = click.Option(
             ["--input", "named_inputs"], multiple=True, metavar="NAME=PATH", help="For a job with several `inputs`."
         )
-        settings = [
-            click.Option([f"--{name.replace('_', '-')}"], is_flag=not metavar, metavar=metavar, help=help)
-            for name, (_, metavar, help) in _OWN_SETTINGS.items()
-        ]
-        return [*self._own, named_input, *settings, *conf_options(), *file_options()]
+        return [*self._own, named_input, *setting_options(_OWN_SETTINGS), *conf_options(), *file_options()]
 
 
 def with_inputs(launch: Launch, paths: Sequence[str]) -> Launch:
@@ -101,19 +97,23 @@ def _named(inputs: Sequence[str]) -> dict[str, list[str]]:
     return named
 
 
-def _is_list(option: Option[Any]) -> bool:
-    return isinstance(option.default, list | tuple | set)
+class _JobOption(click.Option):
+    def type_cast_value(self, ctx: click.Context, value: Any) -> Any:
+        try:
+            return super().type_cast_value(ctx, value)
+        except click.ClickException:
+            raise
+        except Exception as error:  # Click expects a ValueError, but the job's own type may raise anything.
+            raise click.BadParameter(f"{value!r} gives {type(error).__name__}: {error}", ctx, self) from None
 
 
 def _job_option(option: Option[Any], steps: Sequence[Job]) -> click.Option:
-    example = next(iter(option.default or ()), None) if _is_list(option) else option.default
-    kind = option.type or (str if example is None else getattr(example, "fromisoformat", type(example)))
-    name = _JOB_OPTION + option.name
+    kind, name = option.parser, _JOB_OPTION + option.name
     is_required = option.is_required and not any(option.name in vars(step) for step in steps)
     help = option.help + ("" if option.default is None else f" [default: {option.default}]")
     if kind is bool:
         return click.Option([f"{option.flag}/--no-{option.flag[2:]}", name], default=None, help=help)
     metavar = "FILE" if option.is_file else None
-    return click.Option(
-        [option.flag, name], type=kind, multiple=_is_list(option), required=is_required, metavar=metavar, help=help
+    return _JobOption(
+        [option.flag, name], type=kind, multiple=option.is_list, required=is_required, metavar=metavar, help=help
     )

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import click
 
 from howdah.cli.job_command import with_inputs
+from howdah.cli.reporting import notice
 from howdah.cli.run import restart_with_fixed_hashes
 from howdah.driver.inputs import find_inputs, fixed_files
 from howdah.driver.scratch import scratch_folder
-from howdah.errors import printable
 from howdah.formats import InputFile
 from howdah.fs import Storage
 from howdah.job import Chain
@@ -37,11 +37,3 @@ def studying(job: Chain, launch: Launch, paths: Sequence[str]) -> Iterator[Study
     found = find_inputs(request.inputs, storage, notice)
     with scratch_folder(storage) as scratch, quitting_explained():
         yield Study(request.steps, fixed_files(found, storage, scratch), scratch)
-
-
-def say(text: str) -> None:
-    click.echo(printable(text))
-
-
-def notice(text: str) -> None:
-    click.echo(printable(text), err=True)

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import click
 
-from howdah.errors import UsageError, printable
+from howdah.cli.reporting import say
+from howdah.errors import UsageError
 
 
 @click.command("new", context_settings={"help_option_names": ["-h", "--help"]})
@@ -31,7 +32,7 @@ def command(name: str) -> None:
         text = text.replace("@JOB@", job).replace("@PROJECT@", "-".join(words).lower() or "job")
         path.write_text(text.replace("@FOLDER@", html.escape(folder.resolve().name)), encoding="utf-8")
     commands = [f"cd {shlex.quote(name)}", "howdah run job.py data/sales.txt -", "pytest"]
-    click.echo(printable("\n  ".join([f"Wrote the project {name}. Next:", *commands])))
+    say("\n  ".join([f"Wrote the project {name}. Next:", *commands]))
 
 
 def _templates(source: Traversable, target: Path) -> Iterator[tuple[Path, str]]:

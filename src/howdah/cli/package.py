@@ -10,8 +10,9 @@ from typing import Any
 import click
 
 from howdah.cli.generic import conf_options, file_options, launch_from
+from howdah.cli.reporting import notice, say
 from howdah.conf import Configuration, keys
-from howdah.errors import UsageError, printable
+from howdah.errors import UsageError
 from howdah.job import Chain, Job
 from howdah.job.compiler import job_folder, side_file
 from howdah.job.declarations import options_of
@@ -53,16 +54,16 @@ def command(
     contents = building.Contents(module.__name__, name, declared, files, list(_given(launch.archives)))
     for library in building.build(contents, target, path):
         _note(f"The job's code imports {library}, which is not among its dependencies. A task that needs it will fail.")
-    click.echo(printable(f"Wrote {path} ({path.stat().st_size / 1e6:.0f} MB): {name}, for {target}."), err=True)
+    notice(f"Wrote {path} ({path.stat().st_size / 1e6:.0f} MB): {name}, for {target}.")
     return _list(path) if lists else None
 
 
 def _list(path: Path) -> None:
-    click.echo(printable("\n".join(Package(path).listing())))
+    say("\n".join(Package(path).listing()))
 
 
 def _note(text: str) -> None:
-    click.echo(printable(f"Warning: {text}"), err=True)
+    notice(f"Warning: {text}")
 
 
 def _cluster(conf: Configuration) -> str:

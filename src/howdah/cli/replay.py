@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from howdah.cli.generic import conf_options, launch_from
-from howdah.cli.local_study import notice, say
+from howdah.cli.reporting import notice, say
 from howdah.cli.run import restart_with_fixed_hashes
 from howdah.debug.as_test import passes, write_test
 from howdah.debug.replay import FailedRun, Replay
@@ -51,7 +51,7 @@ def command(
     """
     run = FailedRun.find(run_id)
     restart_with_fixed_hashes()
-    sys.path += [folder for folder in run.kept["search_path"] if folder not in sys.path]
+    _restore_search_path(run.kept["search_path"], has_other_job=bool(job))
     if run.kept["user"]:
         os.environ.setdefault("HADOOP_USER_NAME", run.kept["user"])
     if no_debugger or as_test:
@@ -83,6 +83,14 @@ def command(
             f"keys, or the machine that it ran on. Try: howdah replay {run.id} --whole"
         )
     return 0
+
+
+def _restore_search_path(folders: Sequence[str], *, has_other_job: bool) -> None:
+    """What the run found first is found first again, unless it was for another Python or the job is another copy."""
+    standard = os.path.dirname(os.__file__)
+    if standard in folders and not has_other_job:
+        sys.path[:0] = folders[: folders.index(standard)]
+    sys.path += [folder for folder in folders if folder not in sys.path]
 
 
 def _still_failing(error: JobFailed, run: FailedRun, *, was_shown: bool, has_ide: bool) -> int:

@@ -1,7 +1,8 @@
-"""How every command ends: a message and an exit status, not a stack trace."""
+"""How every command speaks, and how it ends: with a message and an exit status, not a stack trace."""
 
 from __future__ import annotations
 
+import io
 import os
 import signal
 import sys
@@ -16,7 +17,17 @@ from howdah.errors import HowdahError, printable
 _INTERRUPTED = 130
 
 
+def say(text: str) -> None:
+    click.echo(printable(text))
+
+
+def notice(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
 def run_command(command: click.Command, arguments: Sequence[str] | None, name: str) -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Names and records may hold what the terminal's encoding cannot.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if threading.current_thread() is threading.main_thread():
         for number in ("SIGTERM", "SIGHUP"):  # These should clean up as Ctrl-C does, unless nohup has turned one off.
             if hasattr(signal, number) and signal.getsignal(getattr(signal, number)) == signal.SIG_DFL:
@@ -34,5 +45,5 @@ def run_command(command: click.Command, arguments: Sequence[str] | None, name: s
             raise
         status = getattr(error, "exit_status", 1)
         message = f"Error: {error}" if status else str(error)
-        click.echo(printable("\n".join([message, *getattr(error, "__notes__", ())])), err=True)
+        notice("\n".join([message, *getattr(error, "__notes__", ())]))
     sys.exit(status or 0)

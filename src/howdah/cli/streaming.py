@@ -9,10 +9,10 @@ from typing import Any
 import click
 
 from howdah import driver
-from howdah.cli.generic import conf_options, file_options, launch_from
+from howdah.cli.generic import conf_options, file_options, launch_from, setting_options
+from howdah.cli.reporting import notice
 from howdah.conf import keys
-from howdah.errors import UsageError, did_you_mean, printable
-from howdah.job.settings import SETTINGS
+from howdah.errors import UsageError, did_you_mean
 from howdah.streaming.launch import streaming_request
 from howdah.streaming.settings import Options
 
@@ -68,7 +68,7 @@ def _stream(
     settings |= launch.settings
     launch = dataclasses.replace(launch, inputs={"": inputs}, output=output, settings=settings, overwrite=overwrite)
     options = Options(environment=dict(map(_variable, parameters.pop("cmdenv"))), **parameters)
-    driver.run(streaming_request(options, launch, lambda text: click.echo(printable(text), err=True)))
+    driver.run(streaming_request(options, launch, notice))
 
 
 def _variable(text: str) -> tuple[str, str]:
@@ -103,7 +103,7 @@ command = _Command(
         *conf_options(),
         _option("-jobconf", "KEY=VALUE", "An older name of -D.", multiple=True),
         _option("--overwrite", None, "Replace an earlier output, once this run has succeeded."),
-        *(_option(f"--{name.replace('_', '-')}", *SETTINGS[name][1:]) for name in _SETTINGS),
+        *setting_options(_SETTINGS),
     ],
     help="Run Hadoop Streaming's command line, with any executables: here without Java, or on a cluster.",
     context_settings={"help_option_names": ["-h", "-help", "--help"], "max_content_width": 110},

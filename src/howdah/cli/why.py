@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import click
 
 from howdah.cli.job_command import JobCommand
-from howdah.cli.local_study import notice, say, studying
+from howdah.cli.local_study import studying
+from howdah.cli.reporting import notice, say
 from howdah.debug.bench import Bench
 from howdah.debug.why import why
 from howdah.driver.splits import step_tasks

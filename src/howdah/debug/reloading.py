@@ -18,14 +18,14 @@ from howdah.conf import Configuration, Layer, Setting, keys
 from howdah.driver.recipe import NO_FILE
 from howdah.errors import HowdahError, UsageError
 from howdah.fs import Uri
-from howdah.job import Job
+from howdah.job import Job, Option
 from howdah.job.compiler import compile_job, job_folder, with_job_settings
 from howdah.job.declarations import options_of
+from howdah.job.finding import import_failure
 from howdah.job.launch import Launch
 from howdah.plan import JobSpec, SideFile, modules
 from howdah.tasks import evidence
 from howdah.tasks.evidence import SCRIPT
-from howdah.tasks.failure import summary, user_traceback
 
 FROM_THE_RUN = "_howdah_from_the_run"
 """On a script's module: the variables that only the run's driver had set."""
@@ -43,8 +43,7 @@ def job_class(kept: Mapping[str, Any]) -> type[Job]:
     except HowdahError:
         raise
     except Exception as error:
-        account = summary(error) if isinstance(error, SyntaxError) else user_traceback(error)
-        raise HowdahError(f"Could not import {file}.\n{account.rstrip()}") from None
+        raise import_failure(file, error) from None
     for variable in kept["globals"].keys() - vars(module).keys():
         setattr(module, variable, unpack(kept["globals"][variable], module.__name__))
         vars(module).setdefault(FROM_THE_RUN, []).append(variable)
@@ -104,6 +103,11 @@ def unpack(packed: str, module: str) -> Any:
         raise UsageError(f"What the run kept no longer fits today's code: {error}. Run the job again.") from None
 
 
+def settable(kind: type[Job], kept: Mapping[str, Any]) -> set[str]:
+    """What `--option` can give: the job's options, and the attributes that were not kept."""
+    return {*options_of(kind), *(name.removeprefix("self.") for name in kept["withheld"] if name.startswith("self."))}
+
+
 def job_of(kind: type[Job], kept: Mapping[str, Any], options: Mapping[str, str]) -> Job:
     try:
         job = kind()
@@ -111,22 +115,23 @@ def job_of(kind: type[Job], kept: Mapping[str, Any], options: Mapping[str, str])
         job = kind.__new__(kind)
     vars(job).update({name: unpack(packed, kind.__module__) for name, packed in kept["attributes"].items()})
     declared = options_of(kind)
-    for name, text in options.items():
-        if f"self.{name}" in kept["withheld"] or name in declared:
-            setattr(job, name, _parsed(name, text, declared.get(name)))
+    for name in options.keys() & settable(kind, kept):
+        setattr(job, name, _parsed(name, options[name], declared.get(name)))
     for name, option in declared.items():
         if option.is_required and name not in vars(job):
             raise UsageError(f"The run did not keep the option {name}. Give it again: --option {name}=VALUE.")
     return job
 
 
-def _parsed(name: str, text: str, option: Any) -> Any:
-    if option is None or (option.type is None and isinstance(option.default, str | None)):
+def _parsed(name: str, text: str, option: Option[Any] | None) -> Any:
+    if option is None:
         return text
+    is_literal = option.is_list or option.parser in (bool, dict)
     try:
-        return (ast.literal_eval if option.type in (None, bool) else option.type)(text)
-    except (ValueError, SyntaxError):
-        raise UsageError(f"The value of --option {name} does not fit. Write it as Python would.") from None
+        return ast.literal_eval(text) if is_literal else option.parser(text)
+    except Exception:  # The job's own type may raise anything.
+        form = "as Python would" if is_literal else f"as for {option.flag}"
+        raise UsageError(f"The value of --option {name} does not fit. Write it {form}.") from None
 
 
 def spec_of(job: Job, kept: Mapping[str, Any], launch: Launch, *, is_first: bool, is_last: bool) -> JobSpec:

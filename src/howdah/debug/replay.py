@@ -16,7 +16,7 @@ from howdah.counters import Counters
 from howdah.debug import reloading
 from howdah.debug.bench import BATCH_MAPPER, Bench, Method, Pair, Tasks, run_steps
 from howdah.driver import recipe
-from howdah.errors import UsageError
+from howdah.errors import UsageError, did_you_mean
 from howdah.formats import InputFile, Records
 from howdah.fs import Storage
 from howdah.history import History
@@ -88,6 +88,7 @@ class Replay:
         self._launch, self._say, self._options = launch, say, options or {}
         self.step_number = len(run.kept["jobs"])
         self.job = self._job(self.step_number, kind)
+        self._check_options()
         self.spec = self._spec(self.job, self.step_number)
         self.input_name = self._input_name()
 
@@ -129,7 +130,8 @@ class Replay:
         if tasks := self._unchanged(kept["task_splits"]):
             earlier, splits = evidence["earlier"], tasks[0]
             if earlier:
-                self._say(f"First its task maps the {earlier:,} records before it, with breakpoints off.")
+                before = "record" if earlier == 1 else f"{earlier:,} records"
+                self._say(f"First its task maps the {before} before it, with breakpoints off.")
         elif evidence["packed"]:
             self._say("Replaying the kept record alone, so state from earlier records is missing.")
             name = place.file if place else "the kept record"
@@ -211,6 +213,13 @@ class Replay:
     def _job(self, number: int, kind: type[Job] | None = None) -> Job:
         kept = self.run.kept["jobs"][number - 1]
         return reloading.job_of(kind or reloading.job_class(kept), kept, self._options)
+
+    def _check_options(self) -> None:
+        *earlier, last = self.run.kept["jobs"]
+        own = reloading.settable(type(self.job), last)
+        for name in self._options.keys() - own:
+            if not any(name in reloading.settable(reloading.job_class(kept), kept) for kept in earlier):
+                raise UsageError(f"{type(self.job).__name__} has no option {name}.{did_you_mean(name, own)}")
 
     def _spec(self, job: Job, number: int) -> JobSpec:
         kept = self.run.kept["jobs"][number - 1]

@@ -51,7 +51,17 @@ class Option(Generic[T]):
 
     @property
     def flag(self) -> str:
-        return "--" + self.name.replace("_", "-")
+        return flag_of(self.name)
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.default, list | tuple | set)
+
+    @property
+    def parser(self) -> Callable[[str], Any]:
+        """Makes the value, or one item of a list, from its text."""
+        example = next(iter(self.default), None) if self.is_list else self.default
+        return self.type or (str if example is None else getattr(example, "fromisoformat", type(example)))
 
     def __set_name__(self, owner: builtins.type, name: str) -> None:
         self.name = name
@@ -84,6 +94,10 @@ class Input:
 
     map: Callable[..., Iterable[Any] | None] | str | None = None
     format: Any = None
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def options_of(kind: type) -> dict[str, Option[Any]]:

@@ -44,6 +44,13 @@ def locate_job(text: str) -> tuple[ModuleType, str]:
     return module, name
 
 
+def import_failure(location: str, error: Exception) -> HowdahError:
+    from howdah.tasks.failure import summary, user_traceback
+
+    account = summary(error) if isinstance(error, SyntaxError) else user_traceback(error)
+    return HowdahError(f"Could not import {location}.\n{account.rstrip()}")
+
+
 def _import(location: str) -> tuple[ModuleType, str]:
     """Also gives the name of the main job, if a package records one."""
     if location in BUILT_IN:
@@ -64,10 +71,7 @@ def _import(location: str) -> tuple[ModuleType, str]:
         raise
     except Exception as error:
         if not (isinstance(error, ModuleNotFoundError) and f"{location}.".startswith(f"{error.name}.")):
-            from howdah.tasks.failure import summary, user_traceback
-
-            account = summary(error) if isinstance(error, SyntaxError) else user_traceback(error)
-            raise HowdahError(f"Could not import {location}.\n{account.rstrip()}") from None
+            raise import_failure(location, error) from None
     nearby = [str(file) for file in Path(location).parent.glob("*.py")]
     raise UsageError(
         f"Cannot find the job {location}.{did_you_mean(location, [*BUILT_IN, *nearby])} "

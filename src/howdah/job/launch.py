@@ -14,6 +14,7 @@ from howdah.conf.clusters import with_cluster
 from howdah.driver import RunRequest
 from howdah.errors import UsageError, brief, did_you_mean
 from howdah.job.compiler import compile_job, job_folder, side_file, with_job_settings
+from howdah.job.declarations import flag_of
 from howdah.job.runnable import Paths, Runnable
 from howdah.job.settings import SETTINGS
 from howdah.plan import JobSpec, SideFile
@@ -43,7 +44,7 @@ class Launch:
                     f"run() has no setting {name}.{did_you_mean(name, SETTINGS)} "
                     f"A job's own options go to its class: MyJob({name}=...).run(...)."
                 )
-            source = f"--{name.replace('_', '-')}" if self.is_command_line else f"run({name}=...)"
+            source = flag_of(name) if self.is_command_line else f"run({name}=...)"
             conf = conf.with_values({SETTINGS[name].key: value}, source)
         return with_cluster(conf)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import io
 import posixpath
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 import click
 
 from howdah.cli.generic import conf_options, configuration_from
+from howdah.cli.reporting import notice
 from howdah.conf import keys
 from howdah.errors import HowdahError, UsageError, printable
 from howdah.fs import FileStatus, Storage, Uri
@@ -95,7 +97,7 @@ class Shell:
             if isinstance(error, OSError) and error.filename:
                 path = item.shown if item and error.filename == item.uri.display else error.filename
                 message = f"`{path}': {error.strerror}"
-            click.echo(printable(f"{self._name}: {message}"), err=True)
+            notice(f"{self._name}: {message}")
 
 
 class Subcommand(click.Command):
@@ -108,6 +110,8 @@ class Subcommand(click.Command):
 
     def invoke(self, ctx: click.Context) -> None:
         assert self.callback is not None
+        if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():  # A script gets a name's own bytes.
+            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
         cluster = ctx.params["cluster"]
         shell = Shell(self.name or "", Storage(configuration_from(ctx.params)), cluster)
         with shell.attempt():
