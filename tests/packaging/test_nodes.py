@@ -16,7 +16,7 @@ from support import cli, write
 from howdah import packaging
 from howdah.conf import Configuration, keys
 from howdah.errors import HowdahError, UsageError
-from howdah.packaging import Node, Target, probe, targets
+from howdah.packaging import Node, Target, probe, requirements, targets
 
 pytestmark = [pytest.mark.usefixtures("home"), pytest.mark.skipif(sys.platform != "linux", reason="nodes run Linux")]
 
@@ -302,3 +302,24 @@ def test_the_probe_finds_pythons_that_were_not_asked_for(bare_python):
     chosen, usable = probe.findings(output, "python9")
     assert chosen == Node("worker7", "python9")
     assert usable[0] == Node.here()._replace(host="worker7", executable=bare_python)
+
+
+def test_a_node_has_the_library_of_every_codec(client, node):
+    body = """
+        from howdah.formats.codecs import CODECS
+        yield {codec.decompress(codec.compress(b"text"), 9) for codec in CODECS}
+    """
+    client(script(body))
+    assert node() == "[{b'text'}]\n"
+
+
+def test_a_library_for_older_pythons_keeps_its_condition(monkeypatch):
+    declared = ["backports-zstd>=1; python_version < '3.14'", "obstore>=0.12; extra == 's3'"]
+    monkeypatch.setattr("importlib.metadata.requires", lambda name: declared)
+    wanted = ['backports-zstd>=1; python_version < "3.14"', "obstore>=0.12"]
+    assert requirements.of_howdah(["backports-zstd", "obstore"]) == wanted
+
+
+def test_a_project_file_with_a_comment_that_is_not_utf8_still_gives_its_dependencies(tmp_path):
+    write(tmp_path / "pyproject.toml", b'# caf\xe9\n[project]\ndependencies = ["jieba"]\n')
+    assert requirements.of_job(write(tmp_path / "job.py", "")) == ["jieba"]

@@ -14,15 +14,22 @@ from packaging.utils import canonicalize_name
 
 from howdah.errors import UsageError
 
-TASK_LIBRARIES = ("cloudpickle", "cramjam", "hdfs-native", "isal", "msgspec", "numpy", "polars", "psutil")
+TASK_LIBRARIES = (
+    *("backports-zstd", "cloudpickle", "cramjam", "hdfs-native"),
+    *("isal", "msgspec", "numpy", "polars", "psutil"),
+)
 CLIENT_LIBRARIES = ("click", "jinja2", "packaging", "platformdirs", "requests", "rich")
 """What `howdah run` needs as well."""
 _HEADER = re.compile(r"(?m)^# /// script\n((?:#(?: .*)?\n)*?)# ///$")
 
 
 def of_howdah(names: Collection[str]) -> list[str]:
-    limits = {each.name: each.specifier for each in map(Requirement, importlib.metadata.requires("howdah") or ())}
-    return [f"{name}{limits.get(name, '')}" for name in names]
+    """With Howdah's limits on their versions, and on the Pythons that need them."""
+    limits: dict[str, str] = {}
+    for each in map(Requirement, importlib.metadata.requires("howdah") or ()):
+        condition = f"; {each.marker}" if each.marker and "extra" not in str(each.marker) else ""
+        limits[canonicalize_name(each.name)] = f"{each.specifier}{condition}"
+    return [name + limits.get(name, "") for name in names]
 
 
 def of_job(file: Path | None) -> list[str]:
@@ -34,7 +41,7 @@ def of_job(file: Path | None) -> list[str]:
     start = file.parent if file else Path.cwd()
     for project_file in (folder / "pyproject.toml" for folder in (start, *start.parents)):
         if project_file.is_file():
-            table = _parsed(project_file.read_text(encoding="utf-8-sig"), str(project_file))
+            table = _parsed(project_file.read_text(encoding="utf-8-sig", errors="replace"), str(project_file))
             project = table.get("project", {})
             return [] if project.get("name") == "howdah" else sorted(_checked(project, table, str(project_file)))
     return []
