@@ -11,7 +11,9 @@ import pytest
 from support import cli, text_of, write
 
 from howdah.errors import UsageError
-from howdah.packaging import Node, requirements
+from howdah.packaging import Node, package_main, requirements
+from howdah.packaging.archives import write_zip
+from howdah.packaging.packages import Package
 
 pytestmark = pytest.mark.usefixtures("home")
 ONLY_PYTHON = [sys.executable, "-I", "-S"]
@@ -125,6 +127,19 @@ def test_python_alone_runs_it(package, tmp_path, monkeypatch):
     cli(package, "in.txt", "out", "--workers", "2", command=ONLY_PYTHON)
     assert text_of("out") == EXPECTED
     assert "Loud" in cli(package, "--howdah", "job", "list", command=ONLY_PYTHON).stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
+def test_a_librarys_programs_stay_executable_when_it_is_unpacked(package, tmp_path):
+    write(tmp_path / "tool", "#!/bin/sh").chmod(0o755)
+    write_zip(tmp_path / "tools.zip", {"tool": tmp_path / "tool"})
+    with zipfile.ZipFile(package) as whole, zipfile.ZipFile("tools.pyz", "w") as small:
+        small.writestr("manifest.json", whole.read("manifest.json"))
+        small.write(tmp_path / "tools.zip", "archives/tools.zip")
+    Package(Path("tools.pyz")).extract("tools", tmp_path / "by-howdah")
+    with zipfile.ZipFile("tools.pyz") as small:
+        by_python = Path(package_main.unpacked(small, "tools", "tools-digest"))
+    assert [os.access(folder / "tool", os.X_OK) for folder in (tmp_path / "by-howdah", by_python)] == [True, True]
 
 
 def test_python_alone_submits_it_without_an_index(package, hdfs_home, monkeypatch):

@@ -24,6 +24,13 @@ def cache_folder():
     return os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "howdah")
 
 
+def unzip(archive, names, folder):
+    # type: (zipfile.ZipFile, list[str], str) -> None
+    """Unlike `extractall`, it keeps programs executable."""
+    for name in names:
+        os.chmod(archive.extract(name, folder), archive.getinfo(name).external_attr >> 16 & 0o755 | 0o600)
+
+
 def unpacked(package, name, digest):
     # type: (zipfile.ZipFile, str, str) -> str
     store = os.path.join(cache_folder(), "packaging-1")
@@ -34,7 +41,7 @@ def unpacked(package, name, digest):
         work = tempfile.mkdtemp(dir=store)
         try:
             with zipfile.ZipFile(package.extract("archives/" + name + ".zip", work)) as archive:
-                archive.extractall(os.path.join(work, "draft"))
+                unzip(archive, archive.namelist(), os.path.join(work, "draft"))
             os.rename(os.path.join(work, "draft"), folder)
         except OSError:
             if not os.path.isdir(folder):  # Otherwise another process has just unpacked the same.

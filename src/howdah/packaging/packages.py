@@ -19,6 +19,7 @@ from howdah.errors import UsageError
 from howdah.fs import Uri
 from howdah.packaging import libraries
 from howdah.packaging.archives import cached_folder
+from howdah.packaging.package_main import unzip
 from howdah.packaging.targets import Node, Target
 from howdah.plan import SideFile, modules
 
@@ -75,8 +76,7 @@ class Package:
 
         def fill(folder: Path) -> None:
             with self._open() as package:
-                for name in self.manifest.members:
-                    os.chmod(package.extract(name, folder), package.getinfo(name).external_attr >> 16 & 0o755 | 0o600)
+                unzip(package, list(self.manifest.members), str(folder))
 
         return cached_folder(self.manifest, fill)
 
@@ -86,7 +86,8 @@ class Package:
 
     def extract(self, archive: str, folder: Path) -> None:
         with self._open() as package, package.open(f"archives/{archive}.zip") as stream:
-            zipfile.ZipFile(stream).extractall(folder)
+            inner = zipfile.ZipFile(stream)
+            unzip(inner, inner.namelist(), str(folder))
 
     def folder_for_this_machine(self, archive: str) -> Path:
         """One archive, unpacked; or, if it was built for another machine, this one's builds of the same versions."""
