@@ -5,6 +5,7 @@ import random
 import sys
 
 import pytest
+from obstore.store import MemoryStore
 from support import WordCount, cli, parts, wait_for, write
 
 import howdah
@@ -16,6 +17,7 @@ from howdah.errors import HowdahError, UsageError
 from howdah.fs import Storage, Uri
 from howdah.fs.operations import Operations
 from howdah.fs.s3 import S3FileSystem
+from howdah.fs.s3_settings import BucketSettings
 
 # Dies, as if killed, when it has copied one part into the output.
 CRASHING = """
@@ -288,3 +290,15 @@ def test_howdah_fs_on_s3(fs, top, tmp_path):
     assert "policy" in fs("-chmod", "600", f"{top}/in", status=1).stderr
     fs("-rm", "-r", f"{top}/m*")
     assert names(top) == ["in", "upper/x"]
+
+
+def test_removing_an_object_spares_a_folder_of_the_same_name(monkeypatch):
+    store = MemoryStore()
+    monkeypatch.setattr(BucketSettings, "connect", lambda settings: store)
+    storage, logs = Storage(), Uri.parse("s3://bucket/logs")
+    storage.write_bytes(logs, b"a file")
+    storage.write_bytes(logs / "monday", b"kept")
+    Operations(storage).remove(logs)
+    assert [found["path"] for found in store.list().collect()] == ["logs/monday"]
+    Operations(storage).remove(logs, recursive=True)
+    assert store.list().collect() == []

@@ -89,11 +89,14 @@ class S3FileSystem:
         raise OSError(f"Cannot rename {source}: an object store can only copy and delete.")
 
     def delete(self, uri: Uri) -> None:
+        """An object and a folder may share a name. It then means the object alone, as it does to `status`."""
         with _translated(uri):
-            for batch in self._store.list(_key(uri), chunk_size=1000):
-                self._store.delete([found["path"] for found in batch])
-            with contextlib.suppress(FileNotFoundError):
+            try:
                 self._store.head(_key(uri))
+            except FileNotFoundError:
+                for batch in self._store.list(_key(uri), chunk_size=1000):
+                    self._store.delete([found["path"] for found in batch])
+            else:
                 self._store.delete(_key(uri))
 
     def set_permission(self, uri: Uri, permission: int, group: str = "") -> None:
