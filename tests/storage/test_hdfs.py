@@ -2,14 +2,16 @@ import io
 import os
 import random
 import socket
+from unittest.mock import Mock
 
+import hdfs_native
 import pytest
 from support import FRAMEWORK, WordCount, parts, write
 
 import howdah
 from howdah.conf import Configuration, load_configuration
 from howdah.errors import UsageError
-from howdah.fs import Storage, Uri
+from howdah.fs import Storage, Uri, namenodes
 from howdah.fs.locations import BlockLocations
 
 TEXT = "".join(f"line {number % 37} of 中文\n" for number in range(900)).encode()
@@ -188,3 +190,16 @@ def test_a_copy_can_keep_the_time_both_ways(fs, home, tmp_path):
     assert fs("-stat", "%y", home / "old").stdout == "2001-09-09 01:46:40\n"
     fs("-get", "-p", home / "old", tmp_path / "back")
     assert (tmp_path / "back").stat().st_mtime == 1_000_000_000
+
+
+def test_a_write_that_fails_gives_its_own_cause_and_ends_the_file(monkeypatch):
+    refusal = "org.apache.hadoop.hdfs.server.namenode.NotReplicatedYetException"
+    raw = Mock()
+    raw.write.side_effect = RuntimeError(f'RPCError("{refusal}", "Not replicated yet: /file")')
+    raw.close.side_effect = RuntimeError("Failed to complete file in time")
+    monkeypatch.setattr(namenodes, "connect", lambda *_: Mock(create=lambda *_: hdfs_native.FileWriter(raw)))
+    stream = Storage().create(Uri("hdfs", "127.0.0.1", "/file"))
+    for call in (lambda: stream.write(b"a"), lambda: stream.write(b"b"), stream.close):
+        with pytest.raises(OSError, match=r"Cannot go on writing .*dfs\.blocksize"):
+            call()
+    assert (raw.write.call_count, raw.close.call_count) == (1, 0)

@@ -142,10 +142,13 @@ class HdfsFileSystem:
 
 
 class _Writer(io.BufferedIOBase):
+    """A write that fails is final: the client has by then forgotten its last block, so it cannot go on or close."""
+
     def __init__(self, uri: Uri, file: hdfs_native.FileWriter) -> None:
         self._uri = uri
         self._file = file
         self._size = 0
+        self._fault: OSError | None = None
 
     def writable(self) -> bool:
         return True
@@ -153,7 +156,7 @@ class _Writer(io.BufferedIOBase):
     def write(self, data: ReadableBuffer) -> int:
         # The client takes bytes at once, but any other buffer one item at a time.
         piece = bytes(data)
-        with translated(self._uri):
+        with self._unless_failed():
             self._file.write(piece)
         self._size += len(piece)
         return len(piece)
@@ -164,8 +167,20 @@ class _Writer(io.BufferedIOBase):
     def close(self) -> None:
         if not self.closed:
             super().close()
-            with translated(self._uri):
+            with self._unless_failed():
                 self._file.close()
+
+    @contextlib.contextmanager
+    def _unless_failed(self) -> Iterator[None]:
+        if self._fault:
+            raise self._fault
+        try:
+            with translated(self._uri):
+                yield
+        except OSError as error:
+            self._fault = error
+            io.RawIOBase.close(self._file)  # Only marks it, or dropping it would try for 15 s to complete the file.
+            raise
 
 
 def _status(uri: Uri, found: hdfs_native.FileStatus) -> FileStatus:

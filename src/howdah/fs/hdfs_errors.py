@@ -50,6 +50,11 @@ def _explained(text: str, uri: Uri) -> OSError:
         )
     if kind == "AccessControlException":
         return PermissionError(_refusal(message, uri))
+    if kind == "NotReplicatedYetException":
+        return OSError(
+            f"Cannot go on writing {uri}: the DataNodes have not yet told the NameNode of its earlier blocks. "
+            "Try again. A larger dfs.blocksize gives them more time."
+        )
     if "safe mode" in message:
         return OSError(f"Cannot change {uri}: the NameNode is in safe mode. Wait, or ask the cluster's administrator.")
     if text.startswith("DataTransferError") or "DataNode" in text[:120]:
