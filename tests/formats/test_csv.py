@@ -239,3 +239,15 @@ def test_frames_refuse_rows_whose_wrong_widths_cancel_out(tmp_path, wrong, endin
     bad = []
     found = rows(write(tmp_path / "in.csv", ending.join(lines).encode()), Csv(), bad=bad)
     assert (found, [error.record for error in bad]) == ([("1", "", "3")] * 20_000, list(filter(None, wrong)))
+
+
+@pytest.mark.parametrize("read", [values, rows])
+def test_a_large_file_without_a_header_can_skip_a_bad_first_row(tmp_path, read):
+    bad = []
+    found = read(write(tmp_path / "in", b"1,2,3\n" + b"4,5\n" * 30_000), Csv(columns=["x", "y"]), bad=bad)
+    assert (len(found), [error.place.line for error in bad]) == (30_000, [1])
+
+
+def test_a_column_may_have_a_name_that_polars_would_take_for_a_pattern(tmp_path):
+    path = write(tmp_path / "in", b"^price in $,*\n" + b",2\n" * 9000)
+    assert rows(path, "csv", named=True) == [{"^price in $": "", "*": "2"}] * 9000

@@ -66,6 +66,11 @@ class Place(NamedTuple):
         return self.file if self.offset is None else f"{self.file}, byte {self.offset}"
 
 
+def places_after(file: str, records: int) -> Callable[[int], Place]:
+    """For a batch that has so many of the file's records before it."""
+    return lambda at: Place(file, record=records + at + 1)
+
+
 class Batch(NamedTuple):
     """Consecutive records, small enough to stay in the processor's cache."""
 
@@ -125,7 +130,7 @@ class ReadContext:
 
     def uncounted(self) -> ReadContext:
         """For looking outside a split: the bytes count as no task's input."""
-        return _Uncounted(self.storage)
+        return _Uncounted(self.storage, self.bad_record)
 
 
 class _Uncounted(ReadContext):

@@ -41,7 +41,7 @@ class Table:
 
     def _read(self, size: int, quick: Callable[[Lines], T | None], convert: Callable[[Batch], T]) -> Iterator[T]:
         split, settings = self._split, self._options.settings
-        # A file of any length has its first row read apart, if it can, since a whole frame is slow to parse for that.
+        # A long file's first row is read apart if it can be, since finding it in a whole frame is slow.
         is_short = split.file.size <= CHUNK_BYTES or not settings.can_split(split.file)
         is_whole = split.start == 0 and split.end >= split.file.size and is_short
         top = LineReader(Split.whole(split.file), self._context if is_whole else self._context.uncounted(), settings)
@@ -109,27 +109,31 @@ def _parsed_by_polars(lines: Lines, dialect: Dialect, names: Sequence[str]) -> p
     quote = dialect.quote if dialect.quote and dialect.quote.encode() in data else None
     # A first line of our own keeps Polars from taking the data's first bytes for a codec's or a byte order mark.
     data = b"%b\n%b" % (dialect.delimiter.join("_" * len(names)).encode(), data)
-    options: dict[str, Any] = {"separator": dialect.delimiter, "quote_char": quote}
+    schema = {str(at): pl.String for at in range(len(names))}  # It would take a name such as ^x$ for a pattern.
     try:
         if quote and not _are_quoted_rows(lines, dialect.delimiter, quote, len(names)):
             return None
-        frame = pl.read_csv(data, has_header=False, schema=dict.fromkeys(names, pl.String), **options).slice(1)
+        frame = pl.read_csv(data, has_header=False, schema=schema, separator=dialect.delimiter, quote_char=quote)
     except pl.exceptions.PolarsError:
         return None
-    frame = frame.fill_null("").rechunk()
+    frame = frame.slice(1).fill_null("").rechunk()
     if frame.height != len(lines.offsets):
         return None
     filled = sum(column.str.len_bytes().to_numpy() for column in frame)
     if not np.all(filled):
         return None
-    if not quote:  # A line is then just its cells, each with a delimiter or an ending.
-        ends = np.cumsum(filled + len(names), dtype=np.int64) + data.index(b"\n")
-        if (
-            ends[-1] != len(data) - data.endswith(b"\n")
-            or (np.frombuffer(data, np.uint8)[ends[:-1]] != ord("\n")).any()
-        ):
-            return None
+    if not quote and not _are_line_lengths(filled + len(names), data):
+        return None
+    frame.columns = list(names)
     return frame
+
+
+def _are_line_lengths(lengths: Any, data: bytes) -> bool:
+    """Of the lines after the first. Without quotes, a correct row is its cells, each with a delimiter or an ending."""
+    ends = np.cumsum(lengths, dtype=np.int64) + data.index(b"\n")
+    if ends[-1] != len(data) - data.endswith(b"\n"):
+        return False
+    return bool(np.all(np.frombuffer(data, np.uint8)[ends[:-1]] == ord("\n")))
 
 
 def _are_quoted_rows(lines: Lines, delimiter: str, quote: str, width: int) -> bool:
