@@ -17,6 +17,7 @@ from howdah.units import KIB, MIB
 CHUNK_BYTES = 64 * KIB
 FRAME_BYTES = 4 * MIB
 _READ_AHEAD_BYTES = 4 * KIB
+_USUAL_LINE_BYTES = 256  # A generous guess, so that a split with a limit is read little further than that.
 
 
 class Bad(NamedTuple):
@@ -113,8 +114,8 @@ class LineReader:
     def runs(self, size: int = CHUNK_BYTES) -> Generator[Lines, None, None]:
         """Lines, about `size` bytes at a time, but for those skipped at the top of the file."""
         settings, count = self.settings, 0
-        if self.split.limit is not None and self.split.limit < 1000:  # A sample's window.
-            size = min(size, _READ_AHEAD_BYTES)
+        if self.split.limit:
+            size = min(size, self.split.limit * _USUAL_LINE_BYTES)
         encoding = encodings.UTF_8 if settings.is_converted_first else settings.encoding
         skipped = settings.skip_lines and settings.skip_lines - self._lines_before(settings.skip_lines)
         for offset, chunk in self.chunks(size):
