@@ -41,6 +41,13 @@ def test_workers_run_programs_in_the_callers_environment(run, monkeypatch):
     assert "only a cluster needs them: mapreduce.map.memory.mb" in done.stderr
 
 
+def test_commas_divide_inputs_but_not_within_nested_braces(run):
+    for name in ("x1", "x2", "y", "z"):
+        write(name, f"{name}\n")
+    run("-input '{x{1,2},y},z' -mapper cat")
+    assert text_of("out").split() == ["a", "b", "b", "x1", "x2", "y", "z"]
+
+
 def test_counters_status_and_log(run, capsys):
     script = """
         while read line; do echo "reporter:counter:Lines,$line,2" >&2; echo "$line"; done

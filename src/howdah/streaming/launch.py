@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import os
-import re
 from collections.abc import Callable
 
 from howdah.driver import RunRequest
@@ -25,8 +24,7 @@ def streaming_request(options: Options, launch: Launch, warn: Callable[[str], No
     settings, runner = Settings.of(options, conf), choose_runner(conf).name
     job = Streaming(settings)
     job.job_name = "Streaming"
-    inputs = [path for listed in launch.inputs[""] for path in _paths(listed)]
-    request = dataclasses.replace(launch, inputs={"": inputs}).request(job)
+    request = launch.request(job)
     spec = dataclasses.replace(request.steps[0], reducers=settings.reducers, descending=settings.order.descending)
     if runner in _LOCAL_RUNNERS:
         _check_programs(settings, spec)
@@ -38,11 +36,6 @@ def streaming_request(options: Options, launch: Launch, warn: Callable[[str], No
     for warning in settings.without_effect(conf, is_local=runner in _LOCAL_RUNNERS):
         warn(warning)
     return dataclasses.replace(request, steps=[spec])
-
-
-def _paths(listed: str) -> list[str]:
-    """Commas divide paths, except within a pattern's braces."""
-    return [listed] if os.path.exists(listed) else re.findall(r"(?:\{[^}]*\}|[^,])+", listed)
 
 
 def _check_programs(settings: Settings, spec: JobSpec) -> None:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import io
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from howdah.columns.items import Numbers
+from howdah.formats.endings import LINE_ENDS
+from howdah.formats.text_writer import printed
 from howdah.lazy import np, pl
 
 
@@ -69,22 +70,19 @@ class Separators(NamedTuple):
 def joined(columns: Sequence[pl.Series], separator: bytes = b"\t") -> bytes:
     """A line for each row."""
     try:
-        frame = pl.DataFrame([column.cast(pl.String).alias(str(at)) for at, column in enumerate(columns)])
+        texts = [column.cast(pl.String) for column in columns]
         between = separator.decode()
     except (pl.exceptions.ComputeError, UnicodeDecodeError):  # Polars writes only UTF-8.
         rows = zip(*(column.cast(pl.Binary).to_list() for column in columns), strict=True)
         return b"".join(separator.join(row) + b"\n" for row in rows)
     if len(separator) != 1:
-        frame, between = frame.select(pl.concat_str(pl.all(), separator=between)), "\t"
-    text = io.BytesIO()
-    frame.write_csv(text, include_header=False, separator=between, quote_style="never")
-    return text.getvalue()
+        texts, between = pl.select(pl.concat_str(texts, separator=between)).get_columns(), "\t"
+    return printed(texts, between, "\n", "never")
 
 
 def with_line_feeds(data: bytes) -> bytes:
     """Hadoop ends a line at LF, CR or CRLF, and the last may have no ending."""
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = LINE_ENDS.uniform(data)
     return data if data.endswith(b"\n") or not data else data + b"\n"
 
 

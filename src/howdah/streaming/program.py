@@ -20,6 +20,7 @@ from typing import IO, Any, cast
 
 from howdah.conf import keys
 from howdah.errors import HowdahError, UsageError, printable
+from howdah.formats.endings import LINE_ENDS
 from howdah.streaming.lines import Lines, with_line_feeds
 from howdah.tasks.context import TaskContext
 from howdah.units import KIB, MIB, format_size
@@ -159,8 +160,7 @@ class Program:
         longest, pending = self._context.step.conf.size(keys.MAX_RECORD_BYTES), b""
         while data := stream.read(max(CHUNK_BYTES, len(pending))):
             pending += data
-            # A CR at the very end may be the first half of a CRLF.
-            if cut := max(pending.rfind(b"\n"), pending.rfind(b"\r", 0, -1)) + 1:
+            if cut := LINE_ENDS.last(pending):
                 self._events.put(("output", with_line_feeds(pending[:cut])))
                 pending = pending[cut:]
             if len(pending) > longest:

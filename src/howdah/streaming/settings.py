@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from howdah.conf import Configuration, Layer, keys
 from howdah.errors import UsageError, did_you_mean
+from howdah.formats.text import KEY_SEPARATOR
 from howdah.streaming.key_fields import KeyFields, Span, parse_spans
 from howdah.streaming.lines import Cut
 from howdah.streaming.program import EXIT_IS_FAILURE, REPORTER_PREFIX, split_command
@@ -21,7 +22,6 @@ _COMPARATOR_OPTIONS = "mapreduce.partition.keycomparator.options"
 _PARTITIONER_OPTIONS = "mapreduce.partition.keypartitioner.options"
 _PARTITION_FIELDS = "num.key.fields.for.partition"
 _FIELD_SEPARATOR = "mapreduce.map.output.key.field.separator"
-_KEY_VALUE_SEPARATOR = "mapreduce.input.keyvaluelinerecordreader.key.value.separator"
 _COMPARATORS = (
     MAPRED + "lib.KeyFieldBasedComparator",
     "org.apache.hadoop.mapreduce.lib.partition.KeyFieldBasedComparator",
@@ -31,7 +31,7 @@ _HONOURED = {
     *(keys.FRAMEWORK, keys.JOB_TRACKER, keys.JOB_NAME, keys.REDUCES, MAPS, keys.SPLIT_MAX, keys.SPLIT_MIN),
     *(keys.RECURSIVE, keys.IGNORE_SUBFOLDERS, keys.COMPRESS, keys.COMPRESS_CODEC, keys.OUTPUT_SEPARATOR),
     *(keys.max_attempts("map"), keys.max_attempts("reduce"), EXIT_IS_FAILURE, REPORTER_PREFIX, TRUNCATE_LIMIT),
-    *(COMPARATOR, _COMPARATOR_OPTIONS, _PARTITIONER_OPTIONS, _FIELD_SEPARATOR, _KEY_VALUE_SEPARATOR),
+    *(COMPARATOR, _COMPARATOR_OPTIONS, _PARTITIONER_OPTIONS, _FIELD_SEPARATOR, KEY_SEPARATOR),
     *_PROTOCOLS,
     *(f"{protocol}.field.separator" for protocol in _PROTOCOLS),
     *(f"stream.num.{phase}.output.key.fields" for phase in ("map", "reduce")),
@@ -99,7 +99,7 @@ class Settings:
             options,
             reducers=0 if options.reducer == "NONE" else conf.integer(keys.REDUCES),
             reducer=AGGREGATE if reducer and reducer.lower() == AGGREGATE else reducer,
-            input_cut=Cut(_separator(conf, _KEY_VALUE_SEPARATOR)[:1]) if has_pairs else None,
+            input_cut=Cut(_separator(conf, KEY_SEPARATOR)[:1]) if has_pairs else None,
             map_input_separator=conf.get("stream.map.input.field.separator", "\t").encode(),
             map_cut=_cut(conf, "map"),
             reduce_input_separator=conf.get("stream.reduce.input.field.separator", "\t").encode(),
