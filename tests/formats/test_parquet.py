@@ -62,7 +62,7 @@ def source(tmp_path):
 def test_every_row_is_read_once_at_any_split_size(source, monkeypatch):
     for size in (None, *random.Random(1).sample(range(500, 9000), 5)):
         assert read(Parquet(), source, size) == list(enumerate(ROWS))
-    monkeypatch.setattr(parquet, "_FRAME_CELLS", 70)
+    monkeypatch.setattr("howdah.formats.parquet.reader._FRAME_CELLS", 70)
     found = frames(Parquet(), source, 3000)
     assert max(frame.height for frame in found) == 10
     assert pl.concat(found).equals(pl.read_parquet(source))
@@ -77,6 +77,14 @@ def test_only_the_wanted_columns_of_the_splits_own_groups_are_fetched(tmp_path):
         assert context.storage.counters.value(counters.BYTES_READ) < most
     with pytest.raises(DataError, match=r"no column 'nose'\. Did you mean noise"):
         read(Parquet(["nose"]), path)
+
+
+def test_the_formats_own_columns_stand_against_the_setting(source):
+    class Ids(howdah.Job):
+        input_format = Parquet(["id"])
+
+    found = Ids().run(source, runner="inline", columns="ratio")
+    assert list(found) == [(at, {"id": at}) for at in range(200)]
 
 
 def test_jobs_recognise_it_choose_columns_and_write_it(source, tmp_path):

@@ -12,7 +12,17 @@ from howdah.columns.shapes import PICKLED, shape_of
 from howdah.conf import Configuration, keys
 from howdah.errors import HowdahError, JobError, brief
 from howdah.formats import codecs
-from howdah.formats.base import Batch, InputFile, InputFormat, OutputFormat, Place, ReadContext, RecordError, too_large
+from howdah.formats.base import (
+    Batch,
+    InputFile,
+    InputFormat,
+    OutputFormat,
+    Place,
+    ReadContext,
+    RecordError,
+    places_after,
+    too_large,
+)
 from howdah.units import KIB, MIB
 
 if TYPE_CHECKING:
@@ -56,7 +66,7 @@ def read(format: InputFormat, file: InputFile, context: ReadContext, *, copies: 
                 continue
             pairs.append(frozen(record) if copies else record)
             is_full = len(pairs) == _BATCH_RECORDS or stream.offset - batch_start > MIB
-            if is_full or not (copies or shape_of(record) != PICKLED):
+            if is_full or (not copies and shape_of(record) == PICKLED):
                 batch_start = stream.offset
                 yield from _batch(pairs, file, number)
         yield from _batch(pairs, file, number)
@@ -80,10 +90,9 @@ def _records(format: InputFormat, stream: Budgeted, file: InputFile) -> Iterator
 def _batch(pairs: list[tuple[Any, Any]], file: InputFile, last: int) -> Iterator[Batch]:
     """Takes the pairs out of the list."""
     if pairs:
-        first = last - len(pairs) + 1
         record_keys, values = zip(*pairs, strict=True)
         pairs.clear()
-        yield Batch(record_keys, values, lambda at: Place(file.name, record=first + at))
+        yield Batch(record_keys, values, places_after(file.name, last - len(values)))
 
 
 class PairWriter:

@@ -26,6 +26,7 @@ from howdah.formats.base import (
     Split,
     Writer,
     evenly_spread,
+    places_after,
 )
 from howdah.lazy import pl
 from howdah.units import MIB, format_size
@@ -87,10 +88,6 @@ class Records(InputFormat, OutputFormat):
     def writer(self, stream: BinaryIO, conf: Configuration) -> Writer:
         return _RecordsWriter(stream, codecs.for_output(conf, "zstd") if self._compressible else None)
 
-    def read_back(self, file: InputFile, context: ReadContext) -> Iterator[tuple[Any, Any]]:
-        for batch in self.read(Split.whole(file), context):
-            yield from zip(batch.keys, batch.values, strict=True)
-
     def _is_risky(self, items: Items) -> bool:
         return not self._trusted and shapes.PICKLED in items.shapes
 
@@ -148,11 +145,7 @@ def _blocks(split: Split, context: ReadContext) -> Iterator[tuple[Pairs, Callabl
                 raise DataError(f"{file.name} is damaged at byte {offset}.") from None
             if {len(pairs.keys), len(pairs.values)} != {index.firsts[block + 1] - first}:
                 raise DataError(f"{file.name} is damaged at byte {offset}.")
-
-            def place(at: int, first: int = first) -> Place:
-                return Place(file.name, record=first + at + 1)
-
-            yield pairs, place
+            yield pairs, places_after(file.name, first)
 
 
 def _careful_objects(items: Items, place: Callable[[int], Place]) -> list[Any]:

@@ -42,6 +42,13 @@ def to_json(item: object) -> str:
         ) from None
 
 
+def dataclass_fields(item: object) -> dict[str, Any] | None:
+    """None if the item is not an instance of a dataclass."""
+    if dataclasses.is_dataclass(item) and not isinstance(item, type):
+        return {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
+    return None
+
+
 def _plain(item: Any) -> object:
     """The nearest thing that JSON has."""
     if isinstance(item, date | time):
@@ -52,8 +59,8 @@ def _plain(item: Any) -> object:
         return str(item)
     if isinstance(item, np.generic | np.ndarray):
         return item.tolist()
-    if dataclasses.is_dataclass(item) and not isinstance(item, type):
-        return {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
+    if (fields := dataclass_fields(item)) is not None:
+        return fields
     if isinstance(item, Mapping):
         return dict(item)
     if isinstance(item, Set):

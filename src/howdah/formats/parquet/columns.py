@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from howdah.columns import Items, shapes
 from howdah.errors import JobError, brief
+from howdah.formats.rendering import dataclass_fields
 from howdah.lazy import np, pl
 
 if TYPE_CHECKING:
@@ -130,8 +130,8 @@ def _plain(item: Any) -> Any:
         return item
     if isinstance(item, np.generic | np.ndarray) and item.dtype.kind in "biufUS":
         return item.tolist()
-    if dataclasses.is_dataclass(item) and not isinstance(item, type):
-        return {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
+    if (fields := dataclass_fields(item)) is not None:
+        return fields
     if isinstance(item, tuple) and hasattr(item, "_asdict"):
         return item._asdict()
     return dict(item) if isinstance(item, dict) else item

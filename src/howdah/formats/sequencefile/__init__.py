@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from howdah.conf import Configuration
 from howdah.errors import UsageError, did_you_mean
@@ -59,10 +59,6 @@ class SequenceFile(InputFormat, OutputFormat):
 
     def writer(self, stream: BinaryIO, conf: Configuration) -> Writer:
         return SequenceWriter(stream, self._writables(conf), *_compression(conf))
-
-    def read_back(self, file: InputFile, context: ReadContext) -> Iterator[tuple[Any, Any]]:
-        for keys, values, _ in self.read(Split.whole(file), context):
-            yield from zip(keys, values, strict=True)
 
     def _writables(self, conf: Configuration) -> list[writables.Writable | None]:
         names = [given or conf.get(key, "").strip() for key, given in self._classes.items()]
