@@ -205,3 +205,8 @@ def test_bad_key_shows_the_line_that_yielded_it_and_reduce_shows_the_key(tmp_pat
     with pytest.raises(howdah.JobFailed, match=r"(?s)failed in reduce.*key: +'b'.*values: \[0\]") as caught:
         Mine().run(tmp_path / "in")
     assert isinstance(caught.value.__cause__, ZeroDivisionError)
+
+
+def test_run_takes_a_format_only_by_name(tmp_path):
+    with pytest.raises(howdah.UsageError, match="takes a name"):
+        howdah.Job().run(write(tmp_path / "in", "a\n"), input_format=howdah.formats.Csv())

@@ -2,13 +2,17 @@
 
 import contextlib
 import random
+import select
 import signal
+import socket
+import socketserver
+import threading
 import time
 
 import psutil
 import pytest
 from support import cli, wait_for, write
-from yarn_support import PATIENCE, application_in, contents, last_run, put, start
+from yarn_support import PATIENCE, api, application_in, contents, last_run, put, start
 
 pytestmark = pytest.mark.matrix
 
@@ -102,3 +106,46 @@ def test_nothing_is_lost(fault, seed, cluster, yarn_home, tmp_path, record_prope
         assert parts == [b"earlier\n"]
         assert "Error: " in message
     assert "Traceback" not in message
+
+
+class Link(socketserver.ThreadingTCPServer):
+    """Carries connections to a port on loopback, until it is cut."""
+
+    daemon_threads = True
+    is_cut = False
+
+    def __init__(self, port):
+        super().__init__(("127.0.0.1", 0), None)
+        self.port = port
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def finish_request(self, near, address):
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)) as far:
+            while (ready := select.select([near, far], [], [])[0]) and not self.is_cut:
+                if not (data := ready[0].recv(65536)):
+                    return
+                (far if ready[0] is near else near).sendall(data)
+
+
+@pytest.mark.parametrize("patience", [300, 2])
+def test_a_client_that_loses_the_resource_manager(patience, yarn_home, tmp_path):
+    """It carries on if the link comes back in time. Otherwise it leaves the job running, for `howdah job wait`."""
+    log, output, job = tmp_path / "log", f"{yarn_home}/out", write(tmp_path / "unhurried.py", JOB)
+    with Link(int(api().url.rpartition(":")[2])) as link:
+        address = f"-Dyarn.resourcemanager.webapp.address=127.0.0.1:{link.server_address[1]}"
+        options = address, f"-Dhowdah.yarn.reconnect.seconds={patience}"
+        client = start("run", job, put(f"{yarn_home}/in", b"a b\nb c\n"), output, *options, log=log)
+        try:
+            wait_for(lambda: "application_" in log.read_text(), PATIENCE)
+            link.is_cut = True
+            wait_for(lambda: "Trying again" in log.read_text() if patience > 2 else client.poll(), PATIENCE)
+            link.is_cut = False
+            if patience == 2:
+                assert "howdah job wait" in log.read_text()
+                cli("job", "wait", last_run().id, timeout=PATIENCE)
+            assert client.wait(PATIENCE) == (0 if patience > 2 else 1)
+        finally:
+            client.kill()
+            link.shutdown()
+    assert [data for name, data in contents(output).items() if name != "_SUCCESS"] == [b"a\t1\nc\t1\n", b"b\t2\n"]
+    assert "Traceback" not in log.read_text()

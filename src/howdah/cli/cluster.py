@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ipaddress
-import os
 import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import SplitResult, urlsplit
@@ -17,6 +16,7 @@ from howdah.conf import Configuration, clusters, keys
 from howdah.conf.secrets import MASK, is_secret, mask_text
 from howdah.errors import HowdahError, UsageError
 from howdah.fs.hdfs_errors import hadoop_user
+from howdah.fs.web_services import direct_session
 from howdah.runners.yarn.rest import Refused, YarnApi
 
 _RM = "yarn.resourcemanager"
@@ -112,9 +112,7 @@ def _client_settings(server: SplitResult) -> Iterator[tuple[str, str]]:
 
 def _read_conf(server: SplitResult) -> ElementTree.Element:
     url = f"{server.geturl()}/conf"
-    with requests.Session() as http:
-        http.trust_env = False  # A cluster is reached directly, never through a web proxy.
-        http.verify = os.environ.get("REQUESTS_CA_BUNDLE") or True
+    with direct_session() as http:
         try:
             response = http.get(url, params={"user.name": hadoop_user()}, timeout=(10, 60))
             response.raise_for_status()

@@ -13,6 +13,7 @@ from howdah.conf import Configuration
 from howdah.fs.hdfs_errors import hadoop_user
 from howdah.fs.namenodes import NameNode, name_nodes
 from howdah.fs.uri import Uri
+from howdah.fs.web_services import direct_session
 
 _SECONDS = 5
 
@@ -28,8 +29,7 @@ class BlockLocations:
 
     def __init__(self, conf: Configuration) -> None:
         self._conf = conf
-        self._session = requests.Session()
-        self._session.trust_env = False  # A client reaches its NameNode directly, never through a web proxy.
+        self._session = direct_session()
         self._blocks: dict[Uri, list[Block]] = {}
         self._unreachable: set[NameNode] = set()
 

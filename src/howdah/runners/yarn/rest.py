@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from howdah.conf import Configuration, keys
 from howdah.counters import Counters
 from howdah.errors import HowdahError, UsageError
 from howdah.fs.hdfs_errors import hadoop_user
+from howdah.fs.web_services import direct_session
 
 _RM = "yarn.resourcemanager"
 _SECONDS = 10, 60  # To connect, and to answer.
@@ -104,9 +104,7 @@ class YarnApi:
         address = conf.get(f"mapreduce.jobhistory.webapp{secure}.address", f"0.0.0.0:{19890 if secure else 19888}")
         address = address.strip().replace("0.0.0.0", _host(self.url.partition("//")[2]))
         self.history_url = f"{'https' if secure else 'http'}://{address}"
-        self._http = requests.Session()
-        self._http.trust_env = False  # A web proxy is no way to a cluster, whose HDFS must be reached directly too.
-        self._http.verify = os.environ.get("REQUESTS_CA_BUNDLE") or True
+        self._http = direct_session()
         self._http.params = {"user.name": self.user}
         self._http.headers.update({"Accept": "application/json", "X-XSRF-HEADER": "howdah"})
 
