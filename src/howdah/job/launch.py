@@ -44,6 +44,8 @@ class Launch:
                     f"run() has no setting {name}.{did_you_mean(name, SETTINGS)} "
                     f"A job's own options go to its class: MyJob({name}=...).run(...)."
                 )
+            if name.endswith("_format") and not isinstance(value, str | None):
+                raise UsageError(f'run({name}=...) takes a name, such as "csv". Set any other {name} on the job.')
             source = flag_of(name) if self.is_command_line else f"run({name}=...)"
             conf = conf.with_values({SETTINGS[name].key: value}, source)
         return with_cluster(conf)
