@@ -44,7 +44,7 @@ def gated(yarn_home, tmp_path):
 
 
 def assert_killed(yarn_home):
-    assert last_run().state == api().report(last_run().applications[0].id).outcome == "killed"
+    assert last_run().state == api().report(last_run().applications[-1].id).outcome == "killed"
     assert contents(f"{yarn_home}/out") == {"part-r-00000": b"earlier\n"}
     assert_nothing_left(f"{yarn_home}/out")
 
@@ -70,7 +70,7 @@ def test_a_detached_run_is_killed_from_another_terminal(gated, yarn_home, monkey
 @pytest.mark.matrix
 def test_a_job_killed_on_the_cluster_ends_its_run(gated, yarn_home, tmp_path):
     process = gated()
-    api().kill(last_run().applications[0].id)
+    api().kill(last_run().applications[-1].id)
     assert process.wait(PATIENCE) == 1
     assert "was killed" in (tmp_path / "log").read_text()
     assert_killed(yarn_home)
