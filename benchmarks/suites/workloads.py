@@ -134,9 +134,11 @@ def conclude(report: Report, results: Mapping[str, Mapping[str, float]]) -> None
         report.row("Geometric mean, without 1 KB", means)
     if TO_FASTEST in means:
         lowest, name = min((ratio, name) for name, ratio in columns[TO_FASTEST].items())
-        report.goal("at least 2x the fastest peer on every workload", f"{lowest:.2f}x at worst ({name})", lowest >= 2)
+        report.goal(
+            "at least 2.5x the fastest peer on each workload", f"{lowest:.2f}x at worst ({name})", lowest >= 2.5
+        )
     if mean := means.get(TO_HADOOP):
-        report.goal("a geometric mean of at least 3x tuned Hadoop", f"{mean:.2f}x", mean >= 3)
+        report.goal("a geometric mean of at least 4x tuned Hadoop", f"{mean:.2f}x", mean >= 4)
     if mean := means.get("Vectorised to Hadoop"):
         report.goal("vectorised, a geometric mean of at least 8x tuned Hadoop", f"{mean:.2f}x", mean >= 8)
     if mean := means.get("Vectorised to Polars"):

@@ -22,7 +22,7 @@ from howdah.units import MIB
 _SORTING_BYTES = 8
 # A call of the combiner costs as much as carrying this many pairs over to the next round.
 _WORTH_COMBINING = 8
-_CACHE_BYTES = 16 * MIB
+_CACHE_BYTES = 32 * MIB
 _VALUES_AT_ONCE = 1 << 18
 
 
