@@ -1,8 +1,8 @@
 """Peak memory and growth of time, for a sort and for a job in which one key holds nine tenths of the values.
 
-Each job runs under `--memory 1G` at --mb, and at a tenth of that. The peak is the highest sum of resident memory over
-the whole process tree, sampled every 20 ms, in any round; shared pages count once for each process. Outputs are
-checked against answers that Polars works out from the input.
+Each job runs under `--memory 1G` at each size. Growth is time for each byte, over that at the first size. The peak is
+the highest sum of resident memory over the whole process tree, sampled every 20 ms, in any round; shared pages count
+once for each process. Outputs are checked against answers that Polars works out from the input.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -15,7 +15,7 @@ from benchmarks.measure import Bench, Timing
 from benchmarks.report import Report
 
 LIMIT_BYTES = 1 << 30
-MOST_GROWTH = 13
+MOST_GROWTH = 1.3
 
 
 def sort_answer(source: Path) -> outputs.Digest:
@@ -38,7 +38,7 @@ JOBS = {
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--mb", type=float, default=2000, help="size of the larger input (default: %(default)s)")
+    parser.add_argument("--mb", type=float, nargs="+", default=[200, 2000, 5000], help="sizes (default: %(default)s)")
     parser.add_argument("--only", nargs="+", choices=JOBS, metavar="JOB", help="some of: %(choices)s")
 
 
@@ -46,22 +46,17 @@ def run(args: Namespace, bench: Bench, report: Report) -> None:
     report.table("Job", "Time", "Peak", "Growth")
     peaks, growths = [], []
     for name in args.only or JOBS:
-        times: list[float] = []
-        for mb in (args.mb / 10, args.mb):
+        rates: list[float] = []
+        for mb in args.mb:
             label = f"{name}, {mb:g} MB"
             timing = measure(bench, label, name, mb)
-            growth = {"Growth": timing.seconds / times[0]} if times else {}
-            report.row(label, {"Time": timing, "Peak": f"{timing.peak_bytes >> 20} MiB", **growth})
-            times.append(timing.seconds)
+            rates.append(timing.seconds / mb)
+            growths.append(rates[-1] / rates[0])
             peaks.append(timing.peak_bytes)
-        growths.append(times[1] / times[0])
+            report.row(label, {"Time": timing, "Peak": f"{timing.peak_bytes >> 20} MiB", "Growth": growths[-1]})
     peak, most = max(peaks), max(growths)
     report.goal("the whole process tree stays under 1024 MiB", f"{peak >> 20} MiB at worst", peak < LIMIT_BYTES)
-    report.goal(
-        f"ten times the input takes at most {MOST_GROWTH}x as long", f"{most:.2f}x at worst", most <= MOST_GROWTH
-    )
-    if args.only or args.mb != 2000:
-        report.note("The goals are set for both jobs at 2000 MB; this run differs.")
+    report.goal(f"time grows at most {MOST_GROWTH}x as fast as the input", f"{most:.2f}x", most <= MOST_GROWTH)
 
 
 def measure(bench: Bench, label: str, name: str, mb: float) -> Timing:

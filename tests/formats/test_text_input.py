@@ -280,3 +280,10 @@ def test_other_projects_files(name, count):
         assert records(SAMPLES / name, size=size) == whole
     if name.startswith("snappy"):
         assert whole == expected_lines((SAMPLES / "snappy/alice29.txt").read_bytes())
+
+
+@pytest.mark.parametrize("data", ["é\n\nab\nc", "a\nb\n", "\ufeffa\nb\n", "a\r\nb\rc\n", "\n"])
+@pytest.mark.parametrize("size", [None, 2])
+def test_frames_have_the_offsets_that_records_have(tmp_path, data, size):
+    path = write(tmp_path / "in", data.encode())
+    assert rows(path, size=size) == records(path, size=size) != []

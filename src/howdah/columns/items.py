@@ -149,9 +149,14 @@ class Items:
     def row_bytes(self) -> Numbers:
         """The memory that each item takes. Polars' own estimate leaves out the views of strings."""
         sizes = np.full(len(self), self._fixed_bytes(), np.int64)
-        for lengths in self._lengths():
+        for column in self._lengths():
+            lengths = (column.fill_null(0) if column.has_nulls() else column).to_numpy()
             sizes += np.where(lengths > _INLINE_BYTES, lengths, 0)
         return sizes
+
+    def longest_row_bytes(self) -> int:
+        """At least the largest of `row_bytes`."""
+        return self._fixed_bytes() + sum(lengths.max() or 0 for lengths in self._lengths())  # type: ignore[misc]
 
     def total_bytes(self) -> int:
         """At least the sum of `row_bytes`, and much quicker to find."""
@@ -161,11 +166,10 @@ class Items:
     def _fixed_bytes(self) -> int:
         return sum(_VIEW_BYTES if dtype in (pl.String, pl.Binary) else 8 for dtype in self.frame.dtypes)
 
-    def _lengths(self) -> Iterator[Numbers]:
+    def _lengths(self) -> Iterator[pl.Series]:
         for column in self.columns:
             if column.dtype in (pl.String, pl.Binary):
-                lengths = column.str.len_bytes() if column.dtype == pl.String else column.bin.size()
-                yield (lengths.fill_null(0) if lengths.has_nulls() else lengths).to_numpy()
+                yield column.str.len_bytes() if column.dtype == pl.String else column.bin.size()
 
     def _widened(self, shape: Shape) -> Items:
         if self.shape == shape:

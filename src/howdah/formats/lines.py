@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from codecs import BOM_UTF8
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Any, BinaryIO, NamedTuple
 
 from howdah.errors import DataError
 from howdah.formats import codecs, encodings, signatures
 from howdah.formats.base import Batch, Place, ReadContext, RecordError, Split, too_large
 from howdah.formats.endings import LINE_ENDS
+from howdah.formats.offsets import Offsets
 from howdah.formats.textual import NO_LIMIT, TextSettings
 from howdah.lazy import np, pl
 from howdah.units import KIB, MIB
@@ -32,12 +33,12 @@ class Lines(NamedTuple):
 
     reader: LineReader
     data: bytes
-    offsets: np.ndarray
+    offsets: Sequence[int]
     first: int
     """The index of the first among the split's lines."""
 
     def place(self, line: int) -> Place:
-        return self.reader.place(self.first + line, int(self.offsets[line]))
+        return self.reader.place(self.first + line, self.offsets[line])
 
     def after(self, count: int) -> Lines:
         ends = self.reader.settings.endings.all(self.data)
@@ -73,6 +74,13 @@ class Lines(NamedTuple):
             return None
         return lines.head(len(self.offsets))
 
+    def as_frame(self) -> pl.DataFrame | None:
+        """None if some line does not decode."""
+        if (text := self.as_series()) is None:
+            return None
+        offsets = self.offsets.as_column(self.data, text) if isinstance(self.offsets, Offsets) else self.offsets
+        return pl.DataFrame({"offset": np.asarray(offsets), "line": text})
+
     def decoded(self, line: bytes) -> str | Bad:
         try:
             return line.decode()
@@ -81,7 +89,7 @@ class Lines(NamedTuple):
 
     def batch(self, values: list[Any]) -> Batch:
         """Of one value for each line."""
-        return Batch(self.offsets.data, values, self.place)  # Most jobs ignore offsets, so none is made an int yet.
+        return Batch(self.offsets, values, self.place)
 
     def sifted(self, records: Iterable[tuple[int, Any]]) -> Iterator[Batch]:
         """From values, each with the line where it starts. A `Bad` one is reported after those before it are used."""
@@ -99,7 +107,7 @@ class Lines(NamedTuple):
 
     def _some(self, lines: list[int], values: list[Any]) -> Iterator[Batch]:
         if lines:
-            yield Batch(self.offsets[lines].tolist(), values, lambda at: self.place(lines[at]))
+            yield Batch([self.offsets[line] for line in lines], values, lambda at: self.place(lines[at]))
 
 
 class LineReader:
@@ -119,9 +127,7 @@ class LineReader:
         encoding = encodings.UTF_8 if settings.is_converted_first else settings.encoding
         skipped = settings.skip_lines and settings.skip_lines - self._lines_before(settings.skip_lines)
         for offset, chunk in self.chunks(size):
-            ends = settings.endings.all(chunk)
-            offsets = np.concatenate(([0], ends[:-1] if len(ends) and ends[-1] == len(chunk) else ends))
-            offsets += offset
+            offsets = Offsets(chunk, offset, settings.endings)
             data = encodings.to_utf8(chunk, encoding)
             lines = Lines(self, data if offset else data.removeprefix(BOM_UTF8), offsets, count)
             if len(chunk) > settings.max_bytes:
@@ -201,8 +207,8 @@ class LineReader:
                 return enough
         return count
 
-    def _check_lengths(self, chunk: bytes, offsets: np.ndarray) -> None:
-        for line, offset in zip(Lines(self, chunk, offsets, 0).as_bytes(), offsets.tolist(), strict=True):
+    def _check_lengths(self, chunk: bytes, offsets: Offsets) -> None:
+        for line, offset in zip(Lines(self, chunk, offsets, 0).as_bytes(), offsets, strict=True):
             if len(line) > self.settings.max_bytes:
                 raise self._too_long(offset)
 

@@ -43,11 +43,11 @@ class Text(TextualInAndOut):
 
     def read_frames(self, split: Split, context: ReadContext) -> Iterator[FrameBatch]:
         for lines in LineReader(split, context, self.settings(context.conf)).runs(FRAME_BYTES):
-            if not self.raw and (text := lines.as_series()) is not None:
-                yield FrameBatch(pl.DataFrame({"offset": lines.offsets, "line": text}), lines.place)
+            if not self.raw and (frame := lines.as_frame()) is not None:
+                yield FrameBatch(frame, lines.place)
             else:
                 for offsets, values, place in _batches(lines):
-                    yield FrameBatch(pl.DataFrame({"offset": offsets, "line": values}), place)
+                    yield FrameBatch(pl.DataFrame({"offset": list(offsets), "line": values}), place)
 
     def writer(self, stream: BinaryIO, conf: Configuration) -> Writer:
         return TextWriter(self._encoded(stream, conf), self._output_separator(conf), self.delimiter or "\n")
@@ -114,7 +114,7 @@ class NLines(Text):
         if not self.splittable(file, context.conf):
             raise UsageError(f"{file.name} cannot be divided by lines. Store it as UTF-8, without compression.")
         runs = LineReader(Split.whole(file), context, self.settings(context.conf)).runs()
-        offsets = (offset for lines in runs for offset in lines.offsets.tolist())
+        offsets = (offset for lines in runs for offset in lines.offsets)
         starts = list(islice(offsets, 0, count * _MAX_GROUPS + 1, count))
         if len(starts) > _MAX_GROUPS:
             raise UsageError(f"{file.name} would need more than {_MAX_GROUPS:,} tasks. Raise {LINES_PER_TASK}.")

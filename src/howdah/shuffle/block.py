@@ -14,6 +14,7 @@ from howdah.lazy import np
 from howdah.shuffle.sorting import spans
 
 _FEW_REPEATS = 16
+_UNEVENNESS = 3
 
 
 class Block:
@@ -69,18 +70,23 @@ class Block:
 
     def pieces(self, piece_bytes: int) -> Iterator[Block]:
         """Consecutive blocks of about a size. A key whose values span several is repeated in each."""
-        if self.total_bytes() <= piece_bytes:
+        if (size := self.total_bytes()) <= piece_bytes:
             yield self
             return
-        sizes = self.values.row_bytes()
-        sizes[slice(None) if self.is_one_each else self.bounds[:-1]] += self.keys.row_bytes()
-        np.cumsum(sizes, out=sizes)
-        cuts = np.searchsorted(sizes, np.arange(piece_bytes, sizes[-1], piece_bytes), side="right").tolist()
-        del sizes
-        for start, stop in pairwise(dict.fromkeys([0, *cuts, len(self.values)])):
+        for start, stop in pairwise(dict.fromkeys([0, *self._cuts(size, piece_bytes), len(self.values)])):
             first, last = np.searchsorted(self.bounds, [start, stop - 1], side="right").tolist()
             counts = np.diff(self.bounds[first - 1 : last + 1].clip(start, stop))
             yield Block(self.keys.slice(first - 1, last), counts, self.values.slice(start, stop))
+
+    def _cuts(self, size: int, piece_bytes: int) -> Iterable[int]:
+        """Among the values. Where no row is far larger than the mean, equal numbers of rows will do."""
+        rows = len(self.values)
+        if (self.keys.longest_row_bytes() + self.values.longest_row_bytes()) * rows <= _UNEVENNESS * size:
+            return range(0, rows, max(1, rows * piece_bytes // size))
+        sizes = self.values.row_bytes()
+        sizes[slice(None) if self.is_one_each else self.bounds[:-1]] += self.keys.row_bytes()
+        np.cumsum(sizes, out=sizes)
+        return np.searchsorted(sizes, np.arange(piece_bytes, sizes[-1], piece_bytes), side="right").tolist()  # type: ignore[no-any-return]
 
     def to_pairs(self) -> Pairs:
         keys = self.keys if self.is_one_each else self.keys.take(np.repeat(np.arange(len(self)), self.counts))

@@ -162,7 +162,8 @@ class MapOutputBuffer:
         bounds = [0, len(order)]
         if self._partitioner:
             partitions = self._partitioner(sorted_keys).astype(np.min_scalar_type(self._partitions))
-            order = order[np.argsort(partitions, kind="stable")]
+            if (partitions[1:] < partitions[:-1]).any():
+                order = order[np.argsort(partitions, kind="stable")]
             bounds = [0, *np.cumsum(np.bincount(partitions, minlength=self._partitions)).tolist()]
         del sorted_keys
         path = os.path.join(self._folder, f"spill-{len(self.spills)}")

@@ -54,7 +54,7 @@ class Table:
             if not self._options.has_header and start <= first.lines.offsets[0] < end:
                 yield from map(convert, first.lines.sifted([(0, self._checked(first.cells))]))
             if not is_whole:
-                start = max(start, int(body.offsets[0])) if (body := parser.next_run()) else end
+                start = max(start, body.offsets[0]) if (body := parser.next_run()) else end
                 own = LineReader(
                     split._replace(start=start, length=end - start), self._context, settings._replace(skip_lines=0)
                 )
