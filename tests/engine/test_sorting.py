@@ -7,8 +7,13 @@ import numpy as np
 import polars as pl
 import pytest
 
+from howdah import counters
 from howdah.columns import Items
 from howdah.shuffle import partition, sorting
+from howdah.shuffle.block import Block
+from howdah.shuffle.merge import Merger
+from howdah.shuffle.order import KeyOrder
+from howdah.shuffle.runs import write_run
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -62,3 +67,17 @@ def test_many_strings_sort_as_python_sorts_them(seed):
     is_descending = bool(seed % 2)
     order = sorting.stable_order([pl.Series(column) for column in zip(*rows, strict=True)], [is_descending] * 2)
     assert order.tolist() == sorted(range(3000), key=rows.__getitem__, reverse=is_descending)
+
+
+@pytest.mark.parametrize(("count", "fewest", "most"), [(150, 0, 0), (210, 8, 30), (500, 300, 330)])
+def test_a_merge_rewrites_only_the_runs_that_it_has_no_room_for(count, fewest, most, tmp_path):
+    buffer_bytes, runs = 384 * 500, []
+    with open(tmp_path / "runs", "wb") as stream:
+        for number in range(count):
+            block = Block.one_each(Items.from_list([number % 7, 7]), Items.from_list([number] * 2))
+            runs.append(write_run(stream, [block], buffer_bytes))
+    assert min(run.size for run in runs) >= 500  # So the merge has room for 192.
+    merger = Merger(KeyOrder(), str(tmp_path), buffer_bytes)
+    pairs = [pair for block in merger.blocks(runs) for pair in block.to_pairs().to_list()]
+    assert pairs == sorted((key, number) for number in range(count) for key in (number % 7, 7))
+    assert fewest <= merger.counters.value(counters.SPILLED_RECORDS) / 2 <= most

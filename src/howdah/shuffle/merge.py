@@ -29,46 +29,52 @@ class Merger:
         self._order = order
         self._folder = folder
         self._buffer_bytes = buffer_bytes
+        self._room = buffer_bytes // 2
+        self._own_runs: set[Run] = set()
 
     def blocks(self, runs: Sequence[Run]) -> Iterator[Block]:
         """Blocks of distinct keys in order. A block's last key may go on in the next."""
-        ours: set[Run] = set()
-        while len(batches := self._batches(runs)) > 1:
-            runs = []
-            for batch in batches:
-                runs.append(self._merged_to_disk(batch) if len(batch) > 1 else batch[0])
-                if len(batch) > 1:
-                    for run in ours.intersection(batch):
-                        os.unlink(run.path)
-                    ours.add(runs[-1])
+        while len(runs) > _FEWEST_RUNS_AT_ONCE and (excess := sum(map(self._held_bytes, runs)) - self._room) > 0:
+            runs = list(self._fewer(runs, excess))
         yield from self._merged(runs, is_last_pass=True)
 
-    def _batches(self, runs: Sequence[Run]) -> list[list[Run]]:
-        """Consecutive runs, as many together as leave room for a block from each."""
-        batches: list[list[Run]] = [[]]
+    def _held_bytes(self, run: Run) -> int:
+        return min(run.size, block_bytes(self._buffer_bytes))
+
+    def _fewer(self, runs: Sequence[Run], excess: int) -> Iterator[Run]:
+        """Merges consecutive runs on disk, but no more than it takes to leave room for a block from each."""
+        batch: list[Run] = []
         held = 0
         for run in runs:
-            size = min(run.size, block_bytes(self._buffer_bytes))
-            if held + size > self._buffer_bytes // 4 and len(batches[-1]) >= _FEWEST_RUNS_AT_ONCE:
-                batches.append([])
-                held = 0
-            batches[-1].append(run)
-            held += size
-        return batches
+            batch.append(run)
+            held += self._held_bytes(run)
+            is_enough = held >= min(self._room, excess + block_bytes(self._buffer_bytes))
+            if excess <= 0 or (is_enough and len(batch) >= _FEWEST_RUNS_AT_ONCE):
+                merged = self._merged_to_disk(batch)
+                yield merged
+                excess -= held - self._held_bytes(merged)
+                batch, held = [], 0
+        if batch:
+            yield self._merged_to_disk(batch)
 
     def _merged_to_disk(self, runs: Sequence[Run]) -> Run:
         def counted(block: Block) -> Block:
             self.counters.add(counters.SPILLED_RECORDS, len(block.values))
             return block
 
+        if len(runs) == 1:
+            return runs[0]
         with tempfile.NamedTemporaryFile(prefix="merge-", dir=self._folder, delete=False) as stream:
             run = write_run(stream, map(counted, self._merged(runs, is_last_pass=False)), self._buffer_bytes)  # type: ignore[arg-type]
         self.counters.add(counters.bytes_written("file"), run.size)
+        for used in self._own_runs.intersection(runs):
+            os.unlink(used.path)
+        self._own_runs.add(run)
         return run
 
     def _merged(self, runs: Sequence[Run], *, is_last_pass: bool) -> Iterator[Block]:
         """Each round loads blocks from whichever run has got least far, and emits all up to where that run now is."""
-        round_bytes = min(self._buffer_bytes // 4, max(_ROUND_BYTES, 3 * len(runs) * block_bytes(self._buffer_bytes)))
+        round_bytes = min(self._room, max(_ROUND_BYTES, 3 * len(runs) * block_bytes(self._buffer_bytes)))
         readers = [run.blocks() for run in runs]
         unread = [run.size for run in runs]
         total = sum(unread)

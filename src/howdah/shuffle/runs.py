@@ -52,7 +52,7 @@ class Run(NamedTuple):
 
 
 def block_bytes(buffer_bytes: int) -> int:
-    """Small enough that a block from each of a hundred runs takes a quarter of the buffer."""
+    """Small enough that a block from each of two hundred runs takes half of the buffer."""
     return max(1, min(512 * KIB, buffer_bytes // 384))
 
 
