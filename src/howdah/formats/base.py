@@ -14,7 +14,9 @@ from howdah.errors import DataError, UsageError
 from howdah.formats import codecs
 from howdah.fs import FileStatus, Storage, Uri
 from howdah.lazy import pl
-from howdah.units import format_size
+from howdah.units import MIB, format_size
+
+FRAME_BYTES = 4 * MIB
 
 
 class InputFile(NamedTuple):
@@ -114,6 +116,8 @@ class ReadContext:
     storage: Storage
     bad_record: Callable[[RecordError], None] = _refuse
     """Raises, or returns if the reader should leave the record out and go on."""
+    frame_bytes: int = FRAME_BYTES
+    """How much text to read for each frame."""
 
     @property
     def conf(self) -> Configuration:

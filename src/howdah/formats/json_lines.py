@@ -13,7 +13,7 @@ from howdah.columns import Pairs
 from howdah.conf import Configuration
 from howdah.formats.base import Batch, FrameBatch, InputFile, ReadContext, Split, Writer
 from howdah.formats.json_frames import to_frame
-from howdah.formats.lines import CHUNK_BYTES, FRAME_BYTES, Bad, LineReader, Lines
+from howdah.formats.lines import CHUNK_BYTES, Bad, LineReader, Lines
 from howdah.formats.rendering import to_json
 from howdah.formats.textual import TextSettings, TextualInAndOut
 
@@ -33,7 +33,7 @@ class JsonLines(TextualInAndOut):
         return _read(split, context, self.settings(context.conf), CHUNK_BYTES)
 
     def read_frames(self, split: Split, context: ReadContext) -> Iterator[FrameBatch]:
-        for batch in _read(split, context, self.settings(context.conf), FRAME_BYTES // 4):
+        for batch in _read(split, context, self.settings(context.conf), context.frame_bytes // 4):
             yield FrameBatch(to_frame(batch, self.schema), batch.place)
 
     def writer(self, stream: BinaryIO, conf: Configuration) -> Writer:

@@ -13,10 +13,9 @@ from howdah.formats.endings import LINE_ENDS
 from howdah.formats.offsets import Offsets
 from howdah.formats.textual import NO_LIMIT, TextSettings
 from howdah.lazy import np, pl
-from howdah.units import KIB, MIB
+from howdah.units import KIB
 
 CHUNK_BYTES = 64 * KIB
-FRAME_BYTES = 4 * MIB
 _READ_AHEAD_BYTES = 4 * KIB
 _USUAL_LINE_BYTES = 256  # A generous guess, so that a split with a limit is read little further than that.
 

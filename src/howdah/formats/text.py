@@ -12,7 +12,7 @@ from howdah.errors import UsageError
 from howdah.formats.base import Batch, FrameBatch, InputFile, ReadContext, Split, Writer
 from howdah.formats.encodings import UTF_8
 from howdah.formats.endings import LINE_ENDS, Delimiter, Endings
-from howdah.formats.lines import FRAME_BYTES, LineReader, Lines
+from howdah.formats.lines import LineReader, Lines
 from howdah.formats.text_writer import TextWriter
 from howdah.formats.textual import TextSettings, Textual, TextualInAndOut
 from howdah.lazy import pl
@@ -42,7 +42,7 @@ class Text(TextualInAndOut):
             yield from _batches(lines)
 
     def read_frames(self, split: Split, context: ReadContext) -> Iterator[FrameBatch]:
-        for lines in LineReader(split, context, self.settings(context.conf)).runs(FRAME_BYTES):
+        for lines in LineReader(split, context, self.settings(context.conf)).runs(context.frame_bytes):
             if not self.raw and (frame := lines.as_frame()) is not None:
                 yield FrameBatch(frame, lines.place)
             else:

@@ -12,6 +12,7 @@ from howdah import counters
 from howdah.columns import Pairs
 from howdah.errors import DataError
 from howdah.formats import Batch, FrameBatch, InputFile, Place, ReadContext, Split
+from howdah.formats.base import FRAME_BYTES
 from howdah.fs import Storage
 from howdah.tasks.bad_records import BadRecords
 from howdah.tasks.capture import Capture
@@ -37,7 +38,8 @@ class Mapper:
         self._splits = splits
         self._sources = context.step.spec.sources
         self._bad_records = BadRecords(context)
-        self._reading = ReadContext(context.storage, self._bad_records.unreadable)
+        self._frame_limit = max(_SMALLEST_FRAME_BYTES, context.step.buffer_bytes // _FRAMES_IN_BUFFER)
+        self._reading = ReadContext(context.storage, self._bad_records.unreadable, min(FRAME_BYTES, self._frame_limit))
         context.counters.add(counters.MAP_INPUT_RECORDS, 0)
 
     def chunks(self, capture: Capture) -> Iterator[Pairs]:
@@ -67,9 +69,9 @@ class Mapper:
             yield calls(batch.keys, position.values) if calls else [zip(batch.keys, position.values, strict=True)]
 
     def _frame_chunks(self, batches: Iterator[tuple[Split, FrameBatch]]) -> Iterator[Pairs]:
-        limit = max(_SMALLEST_FRAME_BYTES, self._context.step.buffer_bytes // _FRAMES_IN_BUFFER)
+        """A binary format's frames follow its blocks, and columns can outgrow their text, so large ones are cut."""
         for split, (whole, place) in batches:
-            rows = math.ceil(whole.height / max(1, math.ceil(whole.estimated_size() / limit)))
+            rows = math.ceil(whole.height / max(1, math.ceil(whole.estimated_size() / self._frame_limit)))
             for start in range(0, whole.height, rows):
                 frame = whole.slice(start, rows)
                 self._context.position = FramePosition(split, FrameBatch(frame, partial(_shifted, place, start)))

@@ -13,7 +13,7 @@ from howdah.formats.csv.header import TITLE_ADVICE, Options, first_row
 from howdah.formats.csv.rows import Dialect, RowParser
 from howdah.formats.csv.splitting import RowStarts
 from howdah.formats.endings import LINE_ENDS
-from howdah.formats.lines import CHUNK_BYTES, FRAME_BYTES, Bad, LineReader, Lines
+from howdah.formats.lines import CHUNK_BYTES, Bad, LineReader, Lines
 from howdah.formats.textual import NO_LIMIT
 from howdah.lazy import np, pl
 
@@ -37,7 +37,7 @@ class Table:
             yield batch
 
     def frames(self) -> Iterator[FrameBatch]:
-        return self._read(FRAME_BYTES, self._quick_frame, self._frame)
+        return self._read(self._context.frame_bytes, self._quick_frame, self._frame)
 
     def _read(self, size: int, quick: Callable[[Lines], T | None], convert: Callable[[Batch], T]) -> Iterator[T]:
         split, settings = self._split, self._options.settings
