@@ -123,7 +123,7 @@ def test_helpers_and_dependencies_travel_without_being_listed(client, node, tmp_
         from tools import words
         absent = [n for n in ("click", "flask", "uv", "rich", "tools.unused") if not importlib.util.find_spec(n)]
         yield words.split(shout.shout(line)), shout.VERSION, len(absent)
-        yield polars.__version__, sys.flags.hash_randomization, open(polars.__cached__, "rb").read()[4]
+        yield polars.__version__, sys.flags.hash_randomization, open(polars.__spec__.cached, "rb").read()[4]
     """
     client(script(body, before=header))
     import polars
@@ -237,7 +237,7 @@ def test_a_notebook_job_brings_its_helpers_to_the_same_python(client, node, tmp_
 def test_a_node_with_another_python_corrects_the_target(client, node, tmp_path, other_python, monkeypatch):
     python, version = other_python
     monkeypatch.setenv("PATH", str(Path(python).parent), prepend=os.pathsep)
-    source = script("import numpy, sys\nyield sys.version_info[1], os.path.exists(numpy.__cached__)")
+    source = script("import numpy, sys\nyield sys.version_info[1], os.path.exists(numpy.__spec__.cached)")
     client(source, python=python)
     conf = Configuration().with_values({keys.NODE_PYTHON: python})
     assert packaging.corrected(Node.reported_in(node(status=78)), Node.here().target, conf, "test").python == version
